@@ -1,0 +1,1 @@
+dsp_sources = files('cpu.c')

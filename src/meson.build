@@ -1,0 +1,3 @@
+src_inc = include_directories('.')
+
+subdir('dsp')

@@ -1,0 +1,47 @@
+/* The inference engine: reads an ONNX graph, plans it for one size, and runs it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NN_WINDOW 16 /* the side of the squares that a run can skip */
+
+typedef enum {
+    NN_UINT8,
+    NN_FLOAT,
+} NnType;
+
+typedef struct {
+    NnType type;
+    int channels;
+} NnTensorInfo;
+
+/* Rows of pixels, with each pixel's channels side by side. */
+typedef struct {
+    void *data;
+    ptrdiff_t stride; /* bytes between rows */
+} NnImage;
+
+/* A checked graph with packed weights: immutable, and shareable between threads. It has one input,
+ * and every output is as wide and high as that. */
+typedef struct NnModel NnModel;
+
+NnModel *nn_model_parse(const uint8_t *onnx, size_t size, GError **error);
+void nn_model_free(NnModel *model);
+const char *nn_model_metadata(const NnModel *model, const char *key); /* NULL if absent */
+NnTensorInfo nn_model_input(const NnModel *model);
+bool nn_model_find_output(const NnModel *model, const char *name, NnTensorInfo *info);
+
+/* The steps and buffers that one output needs at one size. The model must outlive it. */
+typedef struct NnPlan NnPlan;
+
+NnPlan *nn_plan_new(const NnModel *model, const char *output, int width, int height,
+                    GError **error);
+void nn_plan_free(NnPlan *plan);
+
+/* `wanted` has a byte for each NN_WINDOW square, row by row, or is NULL for all. Wanted squares
+ * get exactly what a whole run gives; the others hold anything. */
+void nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
+                 int max_threads);

@@ -1,0 +1,12 @@
+/* The process's one pool of worker threads, sized by CPU affinity and cgroup quota. */
+#pragma once
+
+typedef void (*PoolJob)(void *context, int job, int worker);
+
+/* How many threads can work on one call, the caller's among them. */
+int pool_size(void);
+
+/* Runs jobs 0 to n_jobs - 1, started in order, on at most max_threads threads (0 is all), and
+ * returns when all are done. `worker` is below pool_size(), and no two running jobs of one call
+ * share it. Any number of threads may call this at once. */
+void pool_run(PoolJob run, void *context, int n_jobs, int max_threads);
