@@ -1,0 +1,16 @@
+# NAME.c defines LLVMFuzzerTestOneInput, and corpus/NAME holds the inputs that the tests replay.
+# With -Dfuzzers=true the same programs are libFuzzer's: build/tests/fuzz/fuzz-NAME DIRECTORY.
+
+fuzz_targets = {}  # NAME: dependencies
+
+foreach name, dependencies : fuzz_targets
+  if get_option('fuzzers')
+    executable('fuzz-' + name, name + '.c', dependencies: dependencies,
+      link_args: '-fsanitize=fuzzer')
+  else
+    replay = executable('fuzz-' + name, name + '.c', 'replay.c',
+      dependencies: [dependencies, glib_dep])
+    test('fuzz-' + name, replay, args: meson.current_source_dir() / 'corpus' / name,
+      protocol: 'tap', suite: 'fuzz', timeout: 120)
+  endif
+endforeach
