@@ -11,3 +11,6 @@ typedef enum {
 
 /* What this CPU and its operating system support, capped by DERAIN_CPU. */
 unsigned cpu_flags(void);
+
+/* Narrows cpu_flags() for whatever is created afterwards, so that tests reach every kernel. */
+void cpu_set_mask(unsigned flags);

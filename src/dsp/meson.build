@@ -1,1 +1,40 @@
+# Built for any CPU of the architecture.
 dsp_sources = files('cpu.c')
+
+# Each instruction set is a library with its own flags, entered only if cpu_flags() allows.
+avx2_sources = []
+
+avx_vnni_sources = []
+
+avx512_vnni_sources = []
+
+neon_sources = []
+
+neon_dotprod_sources = []
+
+avx2_args = ['-mavx2', '-mfma']
+avx512_args = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni']
+instruction_sets = {
+  'x86_64': [
+    ['avx2', avx2_sources, avx2_args],
+    ['avx-vnni', avx_vnni_sources, avx2_args + '-mavxvnni'],
+    ['avx512-vnni', avx512_vnni_sources, avx2_args + avx512_args],
+  ],
+  'aarch64': [
+    ['neon', neon_sources, []],
+    ['neon-dotprod', neon_dotprod_sources, ['-march=armv8.2-a+dotprod']],
+  ],
+}
+
+dsp_libraries = []
+foreach set : instruction_sets.get(host_machine.cpu_family(), [])
+  if set[1].length() > 0
+    dsp_libraries += static_library('dsp-' + set[0], set[1],
+      c_args: library_args + set[2],
+      dependencies: library_deps,
+      include_directories: src_inc,
+      gnu_symbol_visibility: 'hidden',
+      pic: true,
+    )
+  endif
+endforeach

@@ -10,3 +10,7 @@ int pool_size(void);
  * returns when all are done. `worker` is below pool_size(), and no two running jobs of one call
  * share it. Any number of threads may call this at once. */
 void pool_run(PoolJob run, void *context, int n_jobs, int max_threads);
+
+/* The CPUs that this process may keep busy, going by its affinity and by the proc/ and sys/ under
+ * `root`, which is "/" outside tests. */
+int pool_count_cpus(const char *root);

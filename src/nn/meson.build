@@ -1,0 +1,1 @@
+nn_sources = files('pool.c', 'pool_size.c')

@@ -1,0 +1,1 @@
+video_sources = files('format.c')
