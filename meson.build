@@ -10,6 +10,7 @@ glib_dep = dependency('glib-2.0', version: '>= 2.72')
 m_dep = cc.find_library('m')
 
 subdir('src')
+subdir('plugin')
 
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')

@@ -1,0 +1,131 @@
+#include "ladder.h"
+
+#define SMOOTHING 8       /* frames over which the load is averaged */
+#define MAX_BACKLOG 2.0   /* frames: what the default queue holds besides the lookahead */
+#define LATE_BACKLOG 0.25 /* frames added by each one that the sink finds late */
+#define COMFORTABLE 0.75  /* the load that a step is chosen for */
+#define NEGLIGIBLE 0.1    /* below this load, a lower step would not help */
+#define HOPELESS 1.5      /* a step that has failed is not tried again at this expected load */
+
+#define HOLD (5 * GST_SECOND) /* before any climb: flicker trips motion detectors */
+#define MAX_HOLD (60 * GST_SECOND)
+#define HOLD_GROWTH 4            /* for each climb that fails */
+#define LASTED (10 * GST_SECOND) /* a climb that holds this long has not failed */
+
+const char *step_name(Step step)
+{
+    static const char *const NAMES[STEP_COUNT] = {"as-set", "light", "one-stage", "half-size",
+                                                  "unfiltered"};
+    return NAMES[step];
+}
+
+void ladder_apply(Step step, DerainSettings *settings)
+{
+    if (step >= STEP_LIGHT) {
+        settings->network = DERAIN_NETWORK_LIGHT;
+        settings->model = NULL;
+    }
+    if (step >= STEP_ONE_STAGE)
+        settings->stages = 1;
+    if (step >= STEP_HALF_SIZE)
+        settings->half_size = true;
+    if (step >= STEP_UNFILTERED) {
+        settings->strength = 0;
+        settings->view = DERAIN_VIEW_OUTPUT;
+    }
+}
+
+bool ladder_same_cost(const DerainSettings *a, const DerainSettings *b)
+{
+    return a->network == b->network && a->model == b->model && a->stages == b->stages &&
+           a->detail_recovery == b->detail_recovery && a->n_threads == b->n_threads;
+}
+
+/* A first guess at a step's time as a share of the one above. It is 1 if the step changes nothing,
+ * and such a step is never taken. */
+static double guess_share(Step step, const DerainSettings *settings)
+{
+    switch (step) {
+    case STEP_LIGHT:
+        return settings->model || settings->network != DERAIN_NETWORK_LIGHT ? 0.125 : 1;
+    case STEP_ONE_STAGE:
+        return settings->stages ? 2.0 / (settings->stages + 1) : 0.7;
+    case STEP_HALF_SIZE:
+        return 0.4;
+    default:
+        return 0;
+    }
+}
+
+/* Goes straight to the step that should fit: every slow frame on the way would add delay. */
+static void descend(Ladder *ladder, const DerainSettings *settings)
+{
+    Step step = ladder->step;
+    double load = ladder->load, above, share;
+    do {
+        above = load;
+        share = guess_share(++step, settings);
+        load *= share;
+    } while (load > COMFORTABLE || share == 1);
+
+    *ladder = (Ladder){
+        .step = step,
+        .backlog = MAX_BACKLOG - 1, /* one frame's grace, as the step's first frame makes a plan */
+        .load_above = above,
+        .failures = ladder->failures + (ladder->climbed && ladder->held < LASTED),
+    };
+}
+
+static void climb(Ladder *ladder, const DerainSettings *settings)
+{
+    Step step = ladder->step - 1;
+    while (step > STEP_AS_SET && guess_share(step, settings) == 1)
+        step--;
+    *ladder = (Ladder){.step = step, .climbed = true, .failures = ladder->failures};
+}
+
+static bool may_climb(const Ladder *ladder)
+{
+    if (ladder->step == STEP_AS_SET || ladder->held < HOLD || ladder->backlog > 0 ||
+        ladder->load > COMFORTABLE)
+        return false;
+
+    /* When the machine frees up, this step gets faster and so would the one above. Copying says
+     * too little about filtering, so from the bottom we can only try. */
+    if (ladder->load_above > 0 && ladder->step != STEP_UNFILTERED) {
+        double expected = ladder->load_above * ladder->load / ladder->load_before;
+        if (expected < COMFORTABLE)
+            return true;
+        if (expected > HOPELESS && ladder->failures > 0)
+            return false;
+    }
+    GstClockTime hold = HOLD;
+    for (guint i = 0; i < ladder->failures && hold < MAX_HOLD; i++)
+        hold *= HOLD_GROWTH;
+    return ladder->held >= MIN(hold, MAX_HOLD);
+}
+
+void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort *effort)
+{
+    double load = (double)effort->filter / (double)effort->interval;
+    double excess = load + (double)effort->downstream / (double)effort->interval - 1;
+    if (!effort->paced)
+        excess = MIN(excess, -LATE_BACKLOG);
+    if (effort->late)
+        excess = MAX(excess, LATE_BACKLOG);
+
+    ladder->held += effort->interval;
+    ladder->frames = MIN(ladder->frames + 1, 2 * SMOOTHING + 1);
+    ladder->load += (load - ladder->load) / MIN(ladder->frames, SMOOTHING);
+    ladder->backlog = CLAMP(ladder->backlog + excess, 0, MAX_BACKLOG);
+    if (ladder->frames <= 2 * SMOOTHING)
+        ladder->load_before = ladder->load;
+    if (ladder->climbed && ladder->held >= LASTED)
+        ladder->failures = 0;
+
+    if (ladder->backlog >= MAX_BACKLOG && ladder->step != STEP_UNFILTERED &&
+        ladder->load > NEGLIGIBLE)
+        descend(ladder, settings);
+    else if (may_climb(ladder))
+        climb(ladder, settings);
+}

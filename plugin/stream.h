@@ -1,0 +1,22 @@
+/* One set of caps and the filter for it, shared by both sides of the queue. */
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "derain.h"
+
+typedef struct {
+    GstCaps *caps;
+    GstVideoInfo info;
+    DerainFilter *filter;
+} Stream;
+
+/* All the caps that a stream can have. */
+GstCaps *stream_template_caps(void);
+
+Stream *stream_new(GstCaps *caps, GError **error);
+Stream *stream_ref(Stream *stream);
+void stream_unref(Stream *stream);
+
+/* The library's view of a mapped frame. */
+DerainFrame stream_frame(const GstVideoFrame *mapped);
