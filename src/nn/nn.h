@@ -18,10 +18,12 @@ typedef struct {
     int channels;
 } NnTensorInfo;
 
-/* Rows of pixels, with each pixel's channels side by side. */
+/* Planes of four bytes a pixel: each holds one float channel, or four uint8 channels side by side.
+ * So a plane of 4x4 cells in space-to-depth order is every fourth row of an ordinary picture. */
 typedef struct {
     void *data;
-    ptrdiff_t stride; /* bytes between rows */
+    ptrdiff_t stride;       /* bytes between the rows of a plane */
+    ptrdiff_t plane_stride; /* bytes between planes */
 } NnImage;
 
 /* A checked graph with packed weights: immutable, and shareable between threads. It has one input,
