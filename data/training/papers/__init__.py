@@ -1,0 +1,1 @@
+"""What the two papers prescribe: losses, training recipes, data sets and weight files."""
