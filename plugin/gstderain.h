@@ -28,7 +28,7 @@ typedef enum {
 
 typedef struct {
     DerainSettings settings; /* holds a reference to its model */
-    guint serial;            /* counts changes to `settings`, except to its strength */
+    guint serial;            /* counts changes to `settings`, except to strength and lookahead */
     char *model_path;
     guint max_size_buffers;
     GstDerainOverload overload;
@@ -60,7 +60,7 @@ typedef struct {
     Stream *stream;
     GstSegment segment;
     GstClockTime last_running_time;
-    GstClockTime mean_interval;
+    GstClockTime mean_interval; /* 0 while unknown */
     GstClockTime position;
     gconstpointer last_memory; /* only compared, never read */
     bool forget;               /* the next frame is unrelated to those before it */
@@ -73,6 +73,7 @@ typedef struct {
     guint working_serial;   /* of the properties that they came from, or 0 */
     guint refused_serial;   /* of properties that the filter refused, or 0 */
     Ladder ladder;
+    GstClockTimeDiff lateness; /* of the frame before */
     GstClockTime next_message; /* a position */
     bool dropped;              /* the frame before the next one was dropped */
 } Output;

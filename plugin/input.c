@@ -1,8 +1,9 @@
 /* A frame's way in, on upstream's thread: its pixels go to the filter, the rest to the queue. */
 #include "gstderain.h"
 
-#define INTERVAL_SMOOTHING 8 /* frames */
-#define PERIOD_TOLERANCE 4   /* a measured period off by less than 1/4 keeps the declared latency */
+#define INTERVAL_SMOOTHING 16   /* frames */
+#define PERIOD_TOLERANCE 4      /* a mean interval off by under 1/4 keeps the declared latency */
+#define OUTAGE (GST_SECOND / 2) /* a longer interval says little about those to come */
 
 void input_reset(GstDerain *self)
 {
@@ -10,7 +11,7 @@ void input_reset(GstDerain *self)
         .stream = self->input.stream,
         .position = self->input.position,
         .last_running_time = GST_CLOCK_TIME_NONE,
-        .mean_interval = GST_CLOCK_TIME_NONE,
+        .mean_interval = self->input.mean_interval,
     };
     gst_segment_init(&self->input.segment, GST_FORMAT_UNDEFINED);
 }
@@ -52,16 +53,20 @@ static GstBuffer *copy_header(GstBuffer *buffer, const GstVideoInfo *info)
     return header;
 }
 
-/* With framerate=0/1, the period follows the frames, but not every wobble of theirs. */
+/* The frame rate may be 0/1, or untrue: a webcam in the dark gives fewer frames than its caps say.
+ * So the period follows the frames, though not every wobble of theirs. */
 static void follow_period(GstDerain *self, GstClockTime interval)
 {
     GstClockTime *mean = &self->input.mean_interval;
-    bool first = !GST_CLOCK_TIME_IS_VALID(*mean);
-    *mean = first ? interval : (*mean * (INTERVAL_SMOOTHING - 1) + interval) / INTERVAL_SMOOTHING;
+    bool first = *mean == 0;
+    if (first)
+        *mean = interval;
+    interval = MIN(interval, MAX(2 * *mean, OUTAGE));
+    *mean = (*mean * (INTERVAL_SMOOTHING - 1) + interval) / INTERVAL_SMOOTHING;
 
     GstClockTime period = timing_pace(self).period;
     if (first || (GstClockTime)ABS(GST_CLOCK_DIFF(period, *mean)) > period / PERIOD_TOLERANCE)
-        timing_set_period(self, MAX(*mean, 1));
+        timing_set_period(self, *mean);
 }
 
 static void set_times(GstDerain *self, Item *item)
@@ -80,16 +85,14 @@ static void set_times(GstDerain *self, Item *item)
         elapsed = item->running_time - input->last_running_time;
     input->last_running_time = item->running_time;
 
-    if (input->stream->info.fps_n == 0) {
-        GstClockTime duration = GST_BUFFER_DURATION(item->header);
-        GstClockTime interval = GST_CLOCK_TIME_IS_VALID(duration) && duration ? duration : elapsed;
-        if (interval)
-            follow_period(self, interval);
-    }
-    /* A camera in the dark gives fewer frames than its caps say. */
-    GstClockTime period = timing_pace(self).period;
-    item->interval = MAX(elapsed, period);
-    input->position += elapsed ? elapsed : period;
+    GstClockTime interval = elapsed;
+    if (!interval && !input->mean_interval && GST_BUFFER_DURATION_IS_VALID(item->header))
+        interval = GST_BUFFER_DURATION(item->header);
+    if (interval && (input->stream->info.fps_n == 0 || timing_pace(self).live))
+        follow_period(self, interval);
+
+    item->interval = input->mean_interval ? input->mean_interval : DEFAULT_PERIOD;
+    input->position += elapsed ? elapsed : item->interval;
     item->position = input->position;
 }
 
@@ -118,7 +121,7 @@ static bool copy_pixels(GstDerain *self, GstBuffer *buffer, bool unrelated)
 {
     Stream *stream = self->input.stream;
     GstVideoFrame mapped;
-    if (!gst_video_frame_map(&mapped, &stream->info, buffer, GST_MAP_READ)) {
+    if (!stream_map(stream, buffer, GST_MAP_READ, &mapped)) {
         /* Webcams cut a frame short now and then, which must not end the stream. */
         GST_ELEMENT_WARNING(self, STREAM, FORMAT, ("Skipped a frame that cannot be read."),
                             ("the buffer has %" G_GSIZE_FORMAT " bytes, a frame %" G_GSIZE_FORMAT,

@@ -5,10 +5,12 @@
 #define LATE_BACKLOG 0.25 /* frames added by each one that the sink finds late */
 #define COMFORTABLE 0.75  /* the load that a step is chosen for */
 #define NEGLIGIBLE 0.1    /* below this load, a lower step would not help */
-#define HOPELESS 1.5      /* a step that has failed is not tried again at this expected load */
+#define HOPELESS 1.5      /* a step that has failed is seldom tried again at this expected load */
+#define EASED 0.75        /* a step's load has fallen to this share: the machine has freed up */
 
 #define HOLD (5 * GST_SECOND) /* before any climb: flicker trips motion detectors */
 #define MAX_HOLD (60 * GST_SECOND)
+#define HOPELESS_HOLD (600 * GST_SECOND)
 #define HOLD_GROWTH 4            /* for each climb that fails */
 #define LASTED (10 * GST_SECOND) /* a climb that holds this long has not failed */
 
@@ -93,11 +95,12 @@ static bool may_climb(const Ladder *ladder)
     /* When the machine frees up, this step gets faster and so would the one above. Copying says
      * too little about filtering, so from the bottom we can only try. */
     if (ladder->load_above > 0 && ladder->step != STEP_UNFILTERED) {
-        double expected = ladder->load_above * ladder->load / ladder->load_before;
-        if (expected < COMFORTABLE)
+        double share = ladder->load / ladder->load_before;
+        double expected = ladder->load_above * share;
+        if (share < EASED && expected < COMFORTABLE)
             return true;
         if (expected > HOPELESS && ladder->failures > 0)
-            return false;
+            return ladder->held >= HOPELESS_HOLD;
     }
     GstClockTime hold = HOLD;
     for (guint i = 0; i < ladder->failures && hold < MAX_HOLD; i++)

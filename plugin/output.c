@@ -76,8 +76,7 @@ static GstFlowReturn filter_into(GstDerain *self, const Item *item, GstBuffer *b
                                  GstClockTime *cost)
 {
     GstVideoFrame mapped;
-    if (!gst_video_frame_map(&mapped, &item->stream->info, buffer,
-                             GST_MAP_WRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF)) {
+    if (!stream_map(item->stream, buffer, GST_MAP_WRITE, &mapped)) {
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("Cannot write to downstream's buffer."), (NULL));
         skip(item);
         return GST_FLOW_ERROR;
@@ -110,7 +109,10 @@ static void adapt_quality(GstDerain *self, const Item *item, bool live, Effort e
     /* A sink that waited for the clock has spent no time that we could have used. */
     if (timing_on_schedule(self, item))
         effort.downstream = 0;
-    effort.late = timing_lateness(self, item) > 0;
+    /* While we catch up, frames are still late, but less so each time. */
+    GstClockTimeDiff lateness = timing_lateness(self, item);
+    effort.late = lateness > 0 && lateness >= self->output.lateness;
+    self->output.lateness = lateness;
     effort.paced = live;
 
     Ladder *ladder = &self->output.ladder;

@@ -130,7 +130,8 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
     default:
         G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
     }
-    properties->serial += id != PROP_STRENGTH;
+    properties->serial += id == PROP_NETWORK || id == PROP_STAGES || id == PROP_DETAIL_RECOVERY ||
+                          id == PROP_VIEW || id == PROP_N_THREADS;
     GST_OBJECT_UNLOCK(self);
 
     if (id == PROP_LOOKAHEAD || id == PROP_MAX_SIZE_BUFFERS || id == PROP_OVERLOAD) {

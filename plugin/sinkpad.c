@@ -56,14 +56,15 @@ static bool set_caps(GstDerain *self, GstEvent *event)
     g_mutex_unlock(&self->queue.lock);
     g_clear_pointer(&self->input.stream, stream_unref);
     self->input.stream = stream;
-    self->input.mean_interval = GST_CLOCK_TIME_NONE;
 
     /* A sink with sync=false never asks, and overload=auto must know whether the source is live. */
     g_autoptr(GstQuery) query = gst_query_new_latency();
     timing_query_latency(self, query);
     const GstVideoInfo *info = &stream->info;
-    if (info->fps_n > 0)
-        timing_set_period(self, gst_util_uint64_scale_int(GST_SECOND, info->fps_d, info->fps_n));
+    self->input.mean_interval =
+        info->fps_n > 0 ? gst_util_uint64_scale_int(GST_SECOND, info->fps_d, info->fps_n) : 0;
+    if (self->input.mean_interval)
+        timing_set_period(self, self->input.mean_interval);
     return true;
 }
 

@@ -47,6 +47,9 @@ static GstFlowReturn locked_push(GstDerain *self, Item *item, int lookahead)
         queue_locked_end_segment(queue);
         return GST_FLOW_OK;
     }
+    /* The pad was linked as the push failed: too early for RECONFIGURE to restart us. */
+    if (flow == GST_FLOW_NOT_LINKED && gst_pad_needs_reconfigure(self->srcpad))
+        return GST_FLOW_OK;
     /* The next stream may already have begun. */
     return is_eos && g_queue_is_empty(&queue->items) ? GST_FLOW_EOS : flow;
 }

@@ -81,6 +81,32 @@ void stream_unref(Stream *stream)
     g_atomic_rc_box_release_full(stream, stream_clear);
 }
 
+/* GStreamer checks a buffer's size against the caps, but takes a GstVideoMeta at its word. */
+static bool is_whole(const GstVideoInfo *info, const GstVideoFrame *mapped)
+{
+    for (guint c = 0; mapped->meta && c < GST_VIDEO_INFO_N_COMPONENTS(info); c++) {
+        const GstMapInfo *map = &mapped->map[GST_VIDEO_INFO_COMP_PLANE(info, c)];
+        gssize last = (guint8 *)GST_VIDEO_FRAME_COMP_DATA(mapped, c) - map->data;
+        last += (gssize)(GST_VIDEO_INFO_COMP_HEIGHT(info, c) - 1) *
+                GST_VIDEO_FRAME_COMP_STRIDE(mapped, c);
+        last += (GST_VIDEO_INFO_COMP_WIDTH(info, c) - 1) * GST_VIDEO_INFO_COMP_PSTRIDE(info, c);
+        if (last < 0 || (gsize)last + (GST_VIDEO_INFO_COMP_DEPTH(info, c) + 7) / 8 > map->size)
+            return false;
+    }
+    return true;
+}
+
+bool stream_map(Stream *stream, GstBuffer *buffer, GstMapFlags flags, GstVideoFrame *mapped)
+{
+    if (!gst_video_frame_map(mapped, &stream->info, buffer,
+                             flags | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
+        return false;
+    if (is_whole(&stream->info, mapped))
+        return true;
+    gst_video_frame_unmap(mapped);
+    return false;
+}
+
 DerainFrame stream_frame(const GstVideoFrame *mapped)
 {
     DerainFrame frame = {
