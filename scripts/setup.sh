@@ -89,3 +89,15 @@ run_pytest() {
     meson devenv -C "$directory" env --chdir="$PWD" \
         "$venv/bin/python" -m pytest -q --junitxml="$directory/meson-logs/pytest.junit.xml" "$@"
 }
+
+# run_tests BUILD_DIRECTORY [PYTEST_ARGUMENT...]
+run_tests() {
+    local status=0
+    rm -f "$1"/meson-logs/*.junit.xml
+    say "Running the C tests"
+    meson test -C "$1" --print-errorlogs || status=1
+    say "Running the Python tests"
+    run_pytest "$@" || status=1
+    scripts/count_tests.py --failed-at-least $status "$1"/meson-logs/*.junit.xml
+    return $status
+}
