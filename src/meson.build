@@ -2,6 +2,7 @@ src_inc = include_directories('.')
 library_deps = [glib_dep, m_dep, dependency('threads')]
 library_args = [
   '-D_GNU_SOURCE',
+  '-ffp-contract=off',  # floats must round alike on every instruction set
   '-DG_LOG_DOMAIN="derain"',
   '-DDERAIN_VERSION="@0@"'.format(meson.project_version()),
 ]

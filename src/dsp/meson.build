@@ -1,16 +1,22 @@
 # Built for any CPU of the architecture.
 dsp_sources = files('cpu.c')
+dsp_sources += files('nn_kernels.c')
 
 # Each instruction set is a library with its own flags, entered only if cpu_flags() allows.
 avx2_sources = []
+avx2_sources += files('x86/nn_avx2.c')
 
 avx_vnni_sources = []
+avx_vnni_sources += files('x86/nn_avx_vnni.c')
 
 avx512_vnni_sources = []
+avx512_vnni_sources += files('x86/nn_avx512_vnni.c')
 
 neon_sources = []
+neon_sources += files('arm/nn_neon.c')
 
 neon_dotprod_sources = []
+neon_dotprod_sources += files('arm/nn_neon_dotprod.c')
 
 avx2_args = ['-mavx2', '-mfma']
 avx512_args = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni']

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define NN_MAX_FILE_SIZE (32 << 20)
 #define NN_WINDOW 16 /* the side of the squares that a run can skip */
 
 typedef enum {

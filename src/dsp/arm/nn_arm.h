@@ -1,0 +1,124 @@
+/* The primitives of nn_template.h on AArch64. The includer sets DOT_PRODUCT if there is one. */
+#pragma once
+
+#include <arm_neon.h>
+
+#define VECTOR_BYTES 16
+#include "dsp/nn_vector.h"
+
+#define CONV_FLOAT_VECTORS 4
+#define DEPTHWISE_VECTORS 4
+
+/* NEON's own minimum and maximum treat NaN and -0 unlike the reference. */
+INLINE Floats smaller(Floats a, Floats b)
+{
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+}
+
+INLINE Floats larger(Floats a, Floats b)
+{
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+
+INLINE Floats multiply_add(Floats a, Floats b, Floats sum)
+{
+    return vfmaq_f32(sum, a, b);
+}
+
+INLINE Ints round_to_ints(Floats v)
+{
+    return vcvtnq_s32_f32(v);
+}
+
+INLINE Floats repeat_quad(const float *quad)
+{
+    return vld1q_f32(quad);
+}
+
+INLINE Ints pack_pixels(const Ints v[NN_QUAD])
+{
+    int16x8_t low = vqmovn_high_s32(vqmovn_s32(v[0]), v[1]);
+    int16x8_t high = vqmovn_high_s32(vqmovn_s32(v[2]), v[3]);
+    return (Ints)vqmovun_high_s16(vqmovun_s16(low), high);
+}
+
+INLINE Ints pack_channels(const Ints v[NN_QUAD])
+{
+    uint8x16_t transpose = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return (Ints)vqtbl1q_u8((uint8x16_t)pack_pixels(v), transpose);
+}
+
+/* Both factors of a product must be signed. */
+#define DOT_CENTRE 128
+
+INLINE Ints dot_pixels(const uint8_t *from)
+{
+    return (Ints)veorq_u8(vld1q_u8(from), vdupq_n_u8(DOT_CENTRE));
+}
+
+INLINE Ints dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
+{
+    return vdupq_n_s32(load_ints((const uint8_t *)quads)[channel]);
+}
+
+#ifdef DOT_PRODUCT
+#define SUMS_IN_16_BITS false
+typedef int32x4_t Dot;
+
+INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
+{
+    return DOT_PRODUCT(sum, (int8x16_t)pixels, (int8x16_t)weights);
+}
+
+INLINE Ints dot_total(Dot sum)
+{
+    return sum;
+}
+#else
+#define SUMS_IN_16_BITS true
+typedef struct {
+    int16x8_t low, high;
+} Dot;
+
+INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
+{
+    int8x16_t x = (int8x16_t)pixels, w = (int8x16_t)weights;
+    return (Dot){vmlal_s8(sum.low, vget_low_s8(x), vget_low_s8(w)), vmlal_high_s8(sum.high, x, w)};
+}
+
+INLINE Ints dot_total(Dot sum)
+{
+    return vpaddq_s32(vpaddlq_s16(sum.low), vpaddlq_s16(sum.high));
+}
+#endif
+
+INLINE Dot dot_start(Ints pixels, Ints weights)
+{
+    return dot_add((Dot){0}, pixels, weights);
+}
+
+#define TAPS_GAIN 1.0f
+typedef struct {
+    int16x8_t low, high;
+} Taps;
+
+INLINE Taps tap_add(Taps sums, uint8x16_t x, int16x8_t w)
+{
+    return (Taps){vmlaq_s16(sums.low, (int16x8_t)vmovl_u8(vget_low_u8(x)), w),
+                  vmlaq_s16(sums.high, (int16x8_t)vmovl_high_u8(x), w)};
+}
+
+INLINE Taps taps_add(Taps sums, Ints first, Ints second, const int8_t weights[NN_QUAD][2])
+{
+    int16x8_t w = vmovl_s8(vld1_s8((const int8_t *)weights));
+    sums = tap_add(sums, (uint8x16_t)first, vuzp1q_s16(w, w));
+    return tap_add(sums, (uint8x16_t)second, vuzp2q_s16(w, w));
+}
+
+INLINE void taps_total(Taps sums, Ints pixels[NN_QUAD])
+{
+    pixels[0] = vmovl_s16(vget_low_s16(sums.low));
+    pixels[1] = vmovl_high_s16(sums.low);
+    pixels[2] = vmovl_s16(vget_low_s16(sums.high));
+    pixels[3] = vmovl_high_s16(sums.high);
+}

@@ -1,0 +1,86 @@
+/* The network's kernels. Each makes one row of its output planes from rows of its input planes.
+ *
+ * A plane has four bytes a pixel: one float channel, or a quad of four uint8 channels. So a vector
+ * holds neighbouring pixels and weights are broadcast, whatever the vector's width.
+ *
+ * All but NN_CONV_FLOAT_FUSED give the same bits on every instruction set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NN_QUAD 4
+#define NN_PIXEL_BYTES 4
+#define NN_BLOCK 16 /* widths are multiples of this */
+#define NN_MAX_CHANNELS 512
+
+/* What every kernel does to a channel's value v before it stores it. */
+typedef struct {
+    const float *scale, *bias; /* v = v * scale + bias */
+    const float *slope;        /* unless NULL, v = (v < 0 ? v * slope : v) + shift */
+    float shift;
+    bool to_uint8;   /* rounds and saturates: a plane for each quad, not one for each channel */
+    float low, high; /* clamps floats */
+} NnEpilogue;
+
+/* The constants of one call. The list of kernels says which of them each one reads. */
+typedef struct {
+    int n_quads; /* of output channels */
+    int n_inputs;
+    const void *weights;
+    const int32_t *weight_sums; /* by output channel, for instruction sets that centre the input */
+    int run;                    /* how many inputs in a row may be summed in 16 bits */
+    NnEpilogue epilogue;
+} NnOperation;
+
+/* Where a uint8 channel lies in its plane, and what it stands for. */
+typedef struct {
+    int lane;
+    float zero_point, scale;
+} NnCode;
+
+typedef enum {
+    /* in[n_inputs]; int8 weights [quad][input][output channel][input channel]. Over any `run`
+     * inputs from a multiple of `run`, an output channel's positive weights on input channels 0
+     * and 1 sum to at most 128 and its negative ones to at least -128; the same on 2 and 3.
+     * Before it is rounded, a result lies within 2^30. */
+    NN_CONV_UINT8,
+    /* in[quad][n_inputs taps, an even number]; int8 weights [quad][pair][channel][tap]. A channel's
+     * weights of either sign sum to within 128, its result lies within 2^30, and it is uint8. */
+    NN_DEPTHWISE_UINT8,
+    /* a + b * gate. in[quad][a, b, four gates with a value for each block]; NnCode weights[a, b] */
+    NN_GATED_ADD_UINT8,
+    NN_DEQUANTIZE,       /* in[channel]; NnCode weights[channel] */
+    NN_CONV_FLOAT,       /* in[n_inputs]; weights [quad][input][channel] */
+    NN_CONV_FLOAT_FUSED, /* the same, but may round each multiply-add only once */
+    NN_DEPTHWISE_FLOAT,  /* in[channel][n_inputs taps]; weights [channel][tap] */
+    NN_IDENTITY,         /* in[channel], as for the next four */
+    NN_SIGMOID,
+    NN_SOFTMAX,       /* over the first n_inputs channels */
+    NN_SPREAD_BLOCKS, /* the input has a value for each block */
+    NN_SPREAD_ONE,    /* the input has one value */
+    NN_ADD,           /* in[channel][two operands], as for the next two */
+    NN_SUBTRACT,
+    NN_MULTIPLY,
+    /* Pixel x sums block x of NN_BLOCK rows. These two take any width, and have no epilogue. */
+    NN_SUM_WINDOWS_UINT8, /* in[quad][row]; NnCode weights[channel] */
+    NN_SUM_WINDOWS_FLOAT, /* in[channel][row] */
+    NN_N_KERNELS,
+} NnKernelId;
+
+typedef void (*NnKernel)(const NnOperation *op, const uint8_t *const *in, uint8_t *const *out,
+                         int width);
+
+typedef struct {
+    NnKernel kernel[NN_N_KERNELS];
+    bool sums_in_16_bits; /* if not, NN_CONV_UINT8 takes any weights and any run */
+} NnKernels;
+
+/* The best that the CpuFlags allow; with none, the plain C reference. */
+void nn_kernels_init(NnKernels *kernels, unsigned flags);
+
+void nn_kernels_init_avx2(NnKernels *kernels);
+void nn_kernels_init_avx_vnni(NnKernels *kernels);
+void nn_kernels_init_avx512_vnni(NnKernels *kernels);
+void nn_kernels_init_neon(NnKernels *kernels);
+void nn_kernels_init_neon_dotprod(NnKernels *kernels);

@@ -1,0 +1,10 @@
+#define VECTOR_BYTES 32
+#define CONV_UINT8_VECTORS 2
+#include "dsp/x86/nn_x86.h"
+
+#include "dsp/nn_template.h"
+
+void nn_kernels_init_avx2(NnKernels *kernels)
+{
+    use_vector_kernels(kernels);
+}

@@ -1,0 +1,11 @@
+#define VECTOR_BYTES 32
+#define CONV_UINT8_VECTORS 3
+#define DOT_PRODUCT _mm256_dpbusd_avx_epi32
+#include "dsp/x86/nn_x86.h"
+
+#include "dsp/nn_template.h"
+
+void nn_kernels_init_avx_vnni(NnKernels *kernels)
+{
+    use_vector_kernels(kernels);
+}

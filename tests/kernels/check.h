@@ -1,0 +1,21 @@
+/* Checks SIMD kernels against their plain C references, and times them. It needs only libc. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A family of kernels, called once for each instruction set that this CPU runs. While it runs,
+ * cpu_flags() equals `flags`; to get the references, use 0. Listed in main.c. */
+void check_nn_kernels(unsigned flags);
+
+/* Seeded afresh for each family and instruction set. Both ends are included, and are far likelier
+ * than the values between, to provoke overflow. */
+int check_random(int low, int high);
+void check_fill(void *bytes, size_t size);
+
+/* One line of the report. */
+void check_report(const char *kernel, bool passed);
+
+/* With --bench, times call(context) and prints billions of `work` units a second. */
+void check_time(const char *kernel, void (*call)(void *), void *context, double work);
