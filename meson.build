@@ -13,5 +13,6 @@ subdir('src')
 subdir('plugin')
 
 if get_option('tests') and not meson.is_subproject()
+  subdir('data/training')
   subdir('tests')
 endif

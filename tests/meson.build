@@ -5,4 +5,5 @@
 meson.add_devenv({'DERAIN_BUILD_DIR': meson.project_build_root()})
 
 subdir('kernels')
+subdir('motion')
 subdir('fuzz')

@@ -1,10 +1,12 @@
 # Built for any CPU of the architecture.
 dsp_sources = files('cpu.c')
 dsp_sources += files('nn_kernels.c')
+dsp_sources += files('motion_kernels.c')
 
 # Each instruction set is a library with its own flags, entered only if cpu_flags() allows.
 avx2_sources = []
 avx2_sources += files('x86/nn_avx2.c')
+avx2_sources += files('x86/motion_avx2.c')
 
 avx_vnni_sources = []
 avx_vnni_sources += files('x86/nn_avx_vnni.c')
@@ -14,6 +16,7 @@ avx512_vnni_sources += files('x86/nn_avx512_vnni.c')
 
 neon_sources = []
 neon_sources += files('arm/nn_neon.c')
+neon_sources += files('arm/motion_neon.c')
 
 neon_dotprod_sources = []
 neon_dotprod_sources += files('arm/nn_neon_dotprod.c')

@@ -1,5 +1,6 @@
 check_kernels = executable('check-kernels',
   'main.c',
+  'motion.c',
   'nn.c',
   dependencies: derain_internal_dep,
 )

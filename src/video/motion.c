@@ -1,0 +1,248 @@
+#include "video/motion.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "dsp/motion_kernels.h"
+
+#define COARSEST (MOTION_LEVELS - 1)
+#define COARSEST_RANGE 4
+#define MAX_DESCENT 6
+#define MAX_REACH 1000 /* pixels, which keeps a doubled vector within 16 bits */
+
+/* Rain matches other rain by chance, so leaving the expected vector has to pay: by a share of the
+ * difference, by a fixed sum, and by a sum for each pixel of distance. */
+#define DETOUR_SHARE 12 /* of 128 */
+#define DETOUR_COST 64
+#define DISTANCE_COST 6
+/* A match this close is within noise, and ends the search. */
+#define GOOD_SAD 192
+/* The squared gradient at which a block's own evidence counts as much as its neighbours'. */
+#define PRIOR_WEIGHT 200
+/* Less motion than this, in sixteenths, is a fixed camera's noise. */
+#define STILL 2
+/* Gradients over two pixels would make this 32. They miss fine detail, so that step overshoots. */
+#define STEP_GAIN 25
+#define DARK_LEVELS 2
+
+static int at_level(int size, int level)
+{
+    return (size + (1 << level) - 1) >> level;
+}
+
+void motion_pyramid_init(MotionPyramid *pyramid, int width, int height)
+{
+    pyramid->levels[0] = (Plane){0};
+    for (int i = 1; i < MOTION_LEVELS; i++)
+        plane_init(&pyramid->levels[i], at_level(width, i), at_level(height, i));
+}
+
+void motion_pyramid_clear(MotionPyramid *pyramid)
+{
+    for (int i = 1; i < MOTION_LEVELS; i++)
+        plane_clear(&pyramid->levels[i]);
+}
+
+void motion_pyramid_build(MotionPyramid *pyramid, const Plane *picture)
+{
+    const MotionKernels *kernels = motion_kernels();
+    pyramid->levels[0] = *picture;
+    for (int i = 1; i < MOTION_LEVELS; i++) {
+        const Plane *half = &pyramid->levels[i], *whole = half - 1;
+        /* Thin bright things drop out here, so that the coarse search cannot follow the rain. */
+        MotionHalve halve = i <= DARK_LEVELS ? kernels->halve_dark : kernels->halve;
+        for (int y = 0; y < half->height; y++)
+            halve(plane_at(half, 0, y), plane_at(whole, 0, 2 * y), whole->stride, half->width);
+        plane_pad(half, 0, half->height);
+    }
+}
+
+void motion_field_init(MotionField *field, int width, int height)
+{
+    for (int i = 0; i < MOTION_LEVELS; i++) {
+        MotionGrid *grid = &field->levels[i];
+        grid->columns = (at_level(width, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
+        grid->rows = (at_level(height, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
+        grid->vectors = g_new0(MotionVector, (size_t)grid->columns * grid->rows);
+    }
+}
+
+void motion_field_clear(MotionField *field)
+{
+    for (int i = 0; i < MOTION_LEVELS; i++)
+        g_clear_pointer(&field->levels[i].vectors, g_free);
+}
+
+typedef struct {
+    int x, y;
+} Offset;
+
+/* The search for one vector. Offsets are in whole pixels. */
+typedef struct {
+    const MotionKernels *kernels;
+    const uint8_t *block, *origin; /* in the picture, and the same place in the reference */
+    ptrdiff_t stride;
+    Offset low, high; /* the offsets that stay inside the reference's border */
+    Offset expected, best;
+    int cost, sad;
+    uint64_t tried; /* of the 8x8 offsets around the expected one */
+} Match;
+
+static int whole_pixels(int sixteenths)
+{
+    return (sixteenths + 8) >> 4;
+}
+
+static inline void try_offset(Match *match, int x, int y)
+{
+    x = CLAMP(x, match->low.x, match->high.x);
+    y = CLAMP(y, match->low.y, match->high.y);
+    int dx = x - match->expected.x, dy = y - match->expected.y;
+    if (dx >= -4 && dx < 4 && dy >= -4 && dy < 4) {
+        uint64_t bit = (uint64_t)1 << ((dy + 4) * 8 + dx + 4);
+        if (match->tried & bit)
+            return;
+        match->tried |= bit;
+    }
+    int sad =
+        match->kernels->sad(match->block, match->origin + y * match->stride + x, match->stride);
+    int cost = sad, distance = abs(dx) + abs(dy);
+    if (distance && (x || y))
+        cost += sad * DETOUR_SHARE / 128 + DETOUR_COST + DISTANCE_COST * distance;
+    if (cost < match->cost) {
+        match->best = (Offset){x, y};
+        match->cost = cost;
+        match->sad = sad;
+    }
+}
+
+static void descend(Match *match)
+{
+    for (int step = 0; step < MAX_DESCENT && match->sad > GOOD_SAD; step++) {
+        Offset from = match->best;
+        try_offset(match, from.x - 1, from.y);
+        try_offset(match, from.x + 1, from.y);
+        try_offset(match, from.x, from.y - 1);
+        try_offset(match, from.x, from.y + 1);
+        if (match->best.x == from.x && match->best.y == from.y)
+            break;
+    }
+}
+
+/* One Lucas-Kanade step from the best whole offset. Along an edge or on a flat area, where the
+ * block says little, the vector stays near `prior`. Integers give every CPU the same result. */
+static MotionVector refine(const Match *match, Offset prior)
+{
+    Offset whole = {match->best.x * 16, match->best.y * 16};
+    if (match->sad == 0)
+        return (MotionVector){(int16_t)whole.x, (int16_t)whole.y, 0};
+
+    MotionMoments sums;
+    match->kernels->moments(&sums, match->block,
+                            match->origin + match->best.y * match->stride + match->best.x,
+                            match->stride);
+    Offset pull = {prior.x - whole.x, prior.y - whole.y};
+    if (abs(pull.x) > 16 || abs(pull.y) > 16)
+        pull = (Offset){0, 0};
+    int64_t weight = PRIOR_WEIGHT + match->sad;
+    int64_t xx = sums.xx + weight, yy = sums.yy + weight, xy = sums.xy;
+    int64_t xe = (int64_t)sums.xe * STEP_GAIN + weight * pull.x;
+    int64_t ye = (int64_t)sums.ye * STEP_GAIN + weight * pull.y;
+    double inverse = 1.0 / (double)(xx * yy - xy * xy);
+    int dx = (int)lrint((double)(yy * xe - xy * ye) * inverse);
+    int dy = (int)lrint((double)(xx * ye - xy * xe) * inverse);
+    int x = whole.x + CLAMP(dx, -16, 16), y = whole.y + CLAMP(dy, -16, 16);
+    if (abs(x) <= STILL && abs(y) <= STILL)
+        x = y = 0;
+    return (MotionVector){(int16_t)x, (int16_t)y, (uint16_t)match->sad};
+}
+
+static Offset doubled(const MotionGrid *parent, int column, int row)
+{
+    column = CLAMP(column, 0, parent->columns - 1);
+    row = CLAMP(row, 0, parent->rows - 1);
+    MotionVector vector = parent->vectors[row * parent->columns + column];
+    return (Offset){2 * vector.x, 2 * vector.y};
+}
+
+static int median(int a, int b, int c)
+{
+    return MAX(MIN(a, b), MIN(MAX(a, b), c));
+}
+
+static void search_rows(MotionField *field, int level, const Plane *picture, const Plane *reference,
+                        int first, int end)
+{
+    const MotionGrid *grid = &field->levels[level], *parent = grid + 1;
+    const int reach = PLANE_BORDER - 1; /* gradients read one pixel further */
+    Match match = {.kernels = motion_kernels(), .stride = picture->stride};
+
+    for (int row = first; row < end; row++) {
+        MotionVector *vectors = grid->vectors + (ptrdiff_t)row * grid->columns;
+        /* Blocks at the edges move inwards, since the border does not move as the picture does. */
+        int y = MAX(MIN(row * MOTION_STEP - MOTION_BLOCK / 2, picture->height - MOTION_BLOCK), 0);
+        match.low.y = MAX(-reach - y, -MAX_REACH);
+        match.high.y = MIN(picture->height + reach - MOTION_BLOCK - y, MAX_REACH);
+
+        for (int column = 0; column < grid->columns; column++) {
+            int x = column * MOTION_STEP - MOTION_BLOCK / 2;
+            x = MAX(MIN(x, picture->width - MOTION_BLOCK), 0);
+            match.low.x = MAX(-reach - x, -MAX_REACH);
+            match.high.x = MIN(picture->width + reach - MOTION_BLOCK - x, MAX_REACH);
+            match.block = plane_at(picture, x, y);
+            match.origin = plane_at(reference, x, y);
+            match.cost = G_MAXINT;
+            match.tried = 0;
+
+            Offset coarse = level == COARSEST ? (Offset){0} : doubled(parent, column / 2, row / 2);
+            Offset left = coarse, above = coarse;
+            if (column > 0)
+                left = (Offset){vectors[column - 1].x, vectors[column - 1].y};
+            if (row > first) {
+                const MotionVector *up = &vectors[column - grid->columns];
+                above = (Offset){up->x, up->y};
+            }
+            Offset prior = {median(coarse.x, left.x, above.x), median(coarse.y, left.y, above.y)};
+            match.expected = (Offset){whole_pixels(prior.x), whole_pixels(prior.y)};
+            try_offset(&match, match.expected.x, match.expected.y);
+
+            if (match.sad > GOOD_SAD && level == COARSEST) {
+                for (int dy = -COARSEST_RANGE; dy <= COARSEST_RANGE; dy++)
+                    for (int dx = -COARSEST_RANGE; dx <= COARSEST_RANGE; dx++)
+                        try_offset(&match, dx, dy);
+            } else if (match.sad > GOOD_SAD) {
+                const Offset candidates[] = {
+                    {0, 0},
+                    coarse,
+                    left,
+                    above,
+                    doubled(parent, column / 2 + 1, row / 2),
+                    doubled(parent, column / 2, row / 2 + 1),
+                    doubled(parent, column / 2 + 1, row / 2 + 1),
+                };
+                for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+                    try_offset(&match, whole_pixels(candidates[i].x),
+                               whole_pixels(candidates[i].y));
+            }
+            descend(&match);
+            vectors[column] = refine(&match, prior);
+        }
+    }
+}
+
+void motion_search_coarse(MotionField *field, const MotionPyramid *picture,
+                          const MotionPyramid *reference)
+{
+    for (int i = COARSEST; i > 0; i--)
+        search_rows(field, i, &picture->levels[i], &reference->levels[i], 0, field->levels[i].rows);
+}
+
+void motion_search_band(MotionField *field, const MotionPyramid *picture,
+                        const MotionPyramid *reference, int band)
+{
+    int first = band * MOTION_BAND;
+    search_rows(field, 0, &picture->levels[0], &reference->levels[0], first,
+                MIN(first + MOTION_BAND, field->levels[0].rows));
+}
