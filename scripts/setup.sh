@@ -20,13 +20,17 @@ test_packages=(
 )
 lint_packages=(clang clang-format clang-tidy libclang-rt-dev shellcheck)
 docs_packages=(
-    ca-certificates cmake flex g++ libjson-glib-dev libxml2-dev make python3-dev python3-gi
-    python3-venv
+    ca-certificates cmake flex g++ libclang-dev libjson-glib-dev libxml2-dev make python3-dev
+    python3-gi python3-venv
 )
-deb_packages=(build-essential debhelper git)
+deb_packages=(build-essential debhelper)
 
 say() {
     printf '==> %s\n' "$*"
+}
+
+project_version() {
+    sed -n "s/^  version: '\(.*\)',$/\1/p" meson.build
 }
 
 as_root() {
