@@ -5,5 +5,6 @@
 meson.add_devenv({'DERAIN_BUILD_DIR': meson.project_build_root()})
 
 subdir('kernels')
+subdir('engine')
 subdir('motion')
 subdir('fuzz')

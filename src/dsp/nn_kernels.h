@@ -13,6 +13,7 @@
 #define NN_PIXEL_BYTES 4
 #define NN_BLOCK 16 /* widths are multiples of this */
 #define NN_MAX_CHANNELS 512
+#define NN_LONGEST_RUN 8
 
 /* What every kernel does to a channel's value v before it stores it. */
 typedef struct {

@@ -9,6 +9,9 @@
 #define NN_MAX_FILE_SIZE (32 << 20)
 #define NN_WINDOW 16 /* the side of the squares that a run can skip */
 
+#define NN_ERROR (nn_error_quark())
+GQuark nn_error_quark(void);
+
 typedef enum {
     NN_UINT8,
     NN_FLOAT,

@@ -1,0 +1,34 @@
+/* Turns a graph into a program. */
+#pragma once
+
+#include "nn/graph.h"
+
+/* Merges layers that run faster as one. */
+void graph_fuse(Graph *graph);
+
+/* The caller sets the program's kernels, and makes its two arrays. */
+void graph_compile(Graph *graph, Program *program);
+
+typedef struct {
+    Loader *loader;
+    Program *program;
+    bool quantized; /* if so, floats too must come out alike on every instruction set */
+} Compiler;
+
+static inline int plane_of(Channel channel)
+{
+    const Layer *layer = channel.layer;
+    return layer->first_plane + (layer->is_uint8 ? channel.index / NN_QUAD : channel.index);
+}
+
+/* Where each channel lies as floats. Adds a step to convert those that are uint8. */
+const int *compiler_float_planes(Compiler *compiler, Channels x);
+
+void compiler_add_planes(Compiler *compiler, Layer *layer);
+
+/* Adds a step that makes some quads of a layer, whose planes must exist. The caller fills in the
+ * sources and weights, before it adds another. */
+Step *compiler_add_step(Compiler *compiler, const Layer *layer, NnKernelId kernel, int first_quad,
+                        int n_quads);
+
+void compile_conv(Compiler *compiler, Layer *layer);

@@ -1,0 +1,138 @@
+#include <string.h>
+
+#include "nn/compile/compile.h"
+
+#define MAX_FOLDED_TAPS 128
+#define MAX_FOLDING_WORK (1 << 29) /* multiply-adds: about twice what DRD-Net takes */
+
+static bool same_channels(Channels a, Channels b)
+{
+    for (int c = 0; c < a.n && a.n == b.n; c++)
+        if (a.at[c].layer != b.at[c].layer || a.at[c].index != b.at[c].index ||
+            a.at[c].scale != b.at[c].scale || a.at[c].zero_point != b.at[c].zero_point)
+            return false;
+    return a.n == b.n;
+}
+
+static bool is_float_conv(const Layer *layer)
+{
+    return layer->kind == LAYER_CONV && layer->filter.groups == 1 && !layer->filter.integer;
+}
+
+static int find_tap(const Tap *taps, int n_taps, Tap tap)
+{
+    int i = 0;
+    while (i < n_taps && (taps[i].dy != tap.dy || taps[i].dx != tap.dx))
+        i++;
+    return i;
+}
+
+/* Gathers the taps of the convolutions that make x. Returns how many, or 0 unless they are linear
+ * and read one picture. `total` counts them for each channel. */
+static int gather_taps(Channels x, Tap taps[MAX_FOLDED_TAPS], int *total)
+{
+    int n_taps = 0;
+    for (int c = 0; c < x.n; c++) {
+        const Layer *conv = x.at[c].layer;
+        *total += conv->filter.n_taps;
+        if (c > 0 && conv == x.at[c - 1].layer)
+            continue;
+        if (!is_float_conv(conv) || !layer_is_linear(conv) ||
+            !same_channels(conv->operands[0], x.at[0].layer->operands[0]))
+            return 0;
+        for (int i = 0; i < conv->filter.n_taps; i++) {
+            if (find_tap(taps, n_taps, conv->filter.taps[i]) < n_taps)
+                continue;
+            if (n_taps == MAX_FOLDED_TAPS)
+                return 0;
+            taps[n_taps++] = conv->filter.taps[i];
+        }
+    }
+    return n_taps;
+}
+
+static void add_multiple(float *restrict sums, const float *restrict terms, float factor, int n)
+{
+    for (int i = 0; i < n; i++)
+        sums[i] += factor * terms[i];
+}
+
+/* A 1x1 over linear convolutions of one picture is one convolution, with all their taps. */
+static void fold_convs(Loader *loader, Layer *layer, int64_t *work_left)
+{
+    Channels middle = layer->operands[0], x = middle.at[0].layer->operands[0];
+    int n_outputs = layer->output.n, total_taps = 0;
+    /* Merely looking is work too, in a hostile graph. */
+    if ((*work_left -= middle.n * (x.n + MAX_FOLDED_TAPS * middle.at[0].layer->filter.n_taps)) < 0)
+        return;
+    Tap taps[MAX_FOLDED_TAPS];
+    int n_taps = gather_taps(middle, taps, &total_taps);
+    if (n_taps == 0 || n_outputs * n_taps * x.n >= total_taps * x.n + n_outputs * middle.n)
+        return;
+    if ((*work_left -= (int64_t)total_taps * MAX(x.n, 32) * n_outputs) < 0)
+        return;
+
+    float *weights = LOADER_NEW(loader, float, n_outputs *n_taps *x.n);
+    for (int m = 0; m < middle.n; m++) {
+        const Layer *conv = middle.at[m].layer;
+        int index = middle.at[m].index;
+        const float *mix = layer->filter.weights + m;
+        for (int i = 0; i < conv->filter.n_taps; i++) {
+            const float *from = conv->filter.weights + (index * conv->filter.n_taps + i) * x.n;
+            int tap = find_tap(taps, n_taps, conv->filter.taps[i]);
+            for (int c = 0; c < n_outputs; c++)
+                add_multiple(weights + (c * n_taps + tap) * x.n, from,
+                             mix[c * middle.n] * conv->scale[index], x.n);
+        }
+        for (int c = 0; c < n_outputs; c++)
+            layer->bias[c] += layer->scale[c] * mix[c * middle.n] * conv->bias[index];
+    }
+    layer->operands[0] = x;
+    layer->filter.weights = weights;
+    layer->filter.n_taps = n_taps;
+    layer->filter.taps = memcpy(LOADER_NEW(loader, Tap, n_taps), taps, n_taps * sizeof *taps);
+}
+
+/* The layer whose whole, unaltered result x is, if it is of this kind. */
+static const Layer *made_by(Channels x, LayerKind kind)
+{
+    const Layer *layer = x.at[0].layer;
+    bool found = layer->kind == kind && layer_is_plain(layer) && same_channels(x, layer->output);
+    return found ? layer : NULL;
+}
+
+static bool is_simple_uint8(Channels x)
+{
+    return channels_fill_quads(x) && channels_share_code(x);
+}
+
+/* a + b * gate, which ends squeeze-and-excitation. */
+static void fuse_multiply_add(Layer *sum)
+{
+    for (int i = 0; i < 4; i++) {
+        Channels a = sum->operands[1 - i / 2];
+        const Layer *product = made_by(sum->operands[i / 2], LAYER_MULTIPLY);
+        if (!product || !is_simple_uint8(a) || !is_simple_uint8(product->operands[i % 2]))
+            continue;
+        const Layer *spread = made_by(product->operands[1 - i % 2], LAYER_SPREAD);
+        if (!spread || spread->operands[0].grid != GRID_WINDOW)
+            continue;
+        sum->kind = LAYER_MULTIPLY_ADD;
+        sum->operands[0] = a;
+        sum->operands[1] = product->operands[i % 2];
+        sum->operands[2] = spread->operands[0];
+        return;
+    }
+}
+
+void graph_fuse(Graph *graph)
+{
+    int64_t work_left = MAX_FOLDING_WORK;
+    for (Layer *layer = graph->first; layer; layer = layer->next) {
+        const Filter *filter = &layer->filter;
+        if (is_float_conv(layer) && filter->n_taps == 1)
+            fold_convs(graph->loader, layer, &work_left);
+        else if (layer->kind == LAYER_ADD)
+            fuse_multiply_add(layer);
+    }
+}

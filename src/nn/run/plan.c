@@ -1,0 +1,230 @@
+/* Lays a schedule out in memory, for one size. */
+#include "nn/run/plan.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "nn/bounds.h"
+#include "nn/pool.h"
+
+#define CACHE_LINE 64
+#define HUGE_PAGE (2 << 20)
+#define MAX_TILE_WIDTH 256
+#define TILE_HEIGHT 2
+
+G_STATIC_ASSERT(NN_WINDOW == NN_BLOCK);
+
+static size_t divide_up(size_t value, size_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+static size_t round_up(size_t value, size_t multiple)
+{
+    return divide_up(value, multiple) * multiple;
+}
+
+/* An odd number of cache lines, so that the rows of neighbouring planes fall in different sets. */
+static size_t pitch_for(size_t bytes)
+{
+    return (divide_up(bytes, CACHE_LINE) | 1) * CACHE_LINE;
+}
+
+#define PLAN_NEW(plan, Type, count) ((Type *)allocate(plan, (count) * sizeof(Type)))
+
+static void *allocate(NnPlan *plan, size_t size)
+{
+    void *block = g_aligned_alloc0(1, round_up(size + 1, CACHE_LINE), CACHE_LINE);
+    g_ptr_array_add(plan->blocks, block);
+    return block;
+}
+
+static size_t scratch_pitch(void)
+{
+    return pitch_for(MAX_TILE_WIDTH * NN_PIXEL_BYTES);
+}
+
+static void size_canvases(NnPlan *plan, const Schedule *schedule, int width, int height)
+{
+    const int sides[N_GRIDS] = {1, NN_WINDOW, NN_MAX_SIDE};
+    for (int grid = 0; grid < N_GRIDS; grid++) {
+        Canvas *canvas = &plan->canvases[grid];
+        canvas->side = sides[grid];
+        canvas->width = divide_up(width, canvas->side);
+        canvas->height = divide_up(height, canvas->side);
+        canvas->margin = round_up(schedule->widest_dx, NN_BLOCK / 2) * NN_PIXEL_BYTES;
+        canvas->pitch =
+            pitch_for(round_up(canvas->width, NN_BLOCK) * NN_PIXEL_BYTES + 2 * canvas->margin);
+        canvas->stride = pitch_for(canvas->pitch * schedule->n_canvas_slots[grid]);
+    }
+}
+
+static size_t canvas_size(const Canvas *canvas)
+{
+    return round_up(canvas->margin, CACHE_LINE) + canvas->stride * canvas->height;
+}
+
+/* The system hands the pages over as they are first touched, so planning itself stays quick. */
+static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
+{
+    size_t scratch_size = schedule->n_scratch_slots * scratch_pitch();
+    size_t size = scratch_size * pool_size();
+    for (int grid = 0; grid < N_GRIDS; grid++)
+        size += canvas_size(&plan->canvases[grid]);
+    if (size > NN_MAX_PLAN_MEMORY) {
+        g_set_error(error, NN_ERROR, 0, "at %dx%d it needs %.1f GiB, past the limit of %d GiB",
+                    plan->canvases->width, plan->canvases->height, size / 0x1p30,
+                    (int)(NN_MAX_PLAN_MEMORY >> 30));
+        return false;
+    }
+    size_t alignment = size >= HUGE_PAGE / 2 ? HUGE_PAGE : CACHE_LINE;
+    size = round_up(size, alignment) + alignment;
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) {
+        g_set_error(error, NN_ERROR, 0, "cannot get %zu MiB: %s", size >> 20, g_strerror(errno));
+        return false;
+    }
+    madvise(mapping, size, MADV_HUGEPAGE);
+    plan->mapping = mapping;
+    plan->mapping_size = size;
+
+    uint8_t *next = (uint8_t *)mapping + -(uintptr_t)mapping % alignment;
+    for (int i = 0; i < pool_size(); i++, next += scratch_size)
+        plan->workers[i].scratch = next;
+    for (int grid = 0; grid < N_GRIDS; grid++) {
+        Canvas *canvas = &plan->canvases[grid];
+        canvas->data = next + round_up(canvas->margin, CACHE_LINE);
+        next += canvas_size(canvas);
+    }
+    return true;
+}
+
+static void make_padding_row(NnPlan *plan, uint8_t padding)
+{
+    size_t size = plan->canvases[GRID_PIXEL].pitch;
+    if (!plan->padding_rows[padding])
+        plan->padding_rows[padding] = memset(allocate(plan, size), padding, size);
+}
+
+static Address address_of(NnPlan *plan, const Schedule *schedule, Source source)
+{
+    const Placement *placement = placement_of(schedule, source.plane);
+    const Canvas *canvas = &plan->canvases[placement->plane.grid];
+    Address address = {
+        .dy = source.dy, .padding = placement->plane.padding, .padded = placement->padded};
+    switch (placement->home) {
+    case HOME_SCRATCH:
+        address.store = STORE_SCRATCH;
+        address.offset = placement->slot * scratch_pitch();
+        break;
+    case HOME_CANVAS:
+        address.store = placement->plane.grid;
+        address.offset = placement->slot * canvas->pitch + source.dy * canvas->stride +
+                         source.dx * NN_PIXEL_BYTES;
+        break;
+    case HOME_INPUT:
+        address.store = STORE_IMAGES + placement->slot;
+        break;
+    case HOME_OUTPUT:
+        address.store = STORE_IMAGES + plan->n_input_planes + placement->slot;
+        break;
+    }
+    if (source.dy)
+        make_padding_row(plan, address.padding);
+    return address;
+}
+
+static Call make_call(NnPlan *plan, const Schedule *schedule, const Step *step, Pass *pass)
+{
+    Address *addresses = PLAN_NEW(plan, Address, step->n_sources + step->n_planes);
+    for (int k = 0; k < step->n_sources; k++) {
+        addresses[k] = address_of(plan, schedule, step->sources[k]);
+        pass->halo = MAX(pass->halo, ABS(step->sources[k].dy));
+    }
+    for (int k = 0; k < step->n_planes; k++)
+        addresses[step->n_sources + k] =
+            address_of(plan, schedule, (Source){.plane = step->first_plane + k});
+    return (Call){*step, addresses};
+}
+
+static void cut_into_tiles(Pass *pass, const Canvas *canvas)
+{
+    pass->tile_height = pass->grid == GRID_PIXEL ? TILE_HEIGHT : 1;
+    pass->n_columns = divide_up(canvas->width, MAX_TILE_WIDTH);
+    pass->tile_width = round_up(divide_up(canvas->width, pass->n_columns), NN_BLOCK);
+    pass->n_tiles = pass->n_columns * divide_up(canvas->height, pass->tile_height);
+}
+
+static void make_passes(NnPlan *plan, const Schedule *schedule)
+{
+    plan->n_passes = schedule->n_passes;
+    plan->passes = PLAN_NEW(plan, Pass, plan->n_passes);
+    Call *calls = PLAN_NEW(plan, Call, schedule->entries->len);
+    int most_rows = 0, most_tiles = 0;
+    for (guint i = 0; i < schedule->entries->len; i++) {
+        const Entry *entry = entry_at(schedule, i);
+        Pass *pass = &plan->passes[entry->pass];
+        if (pass->n_calls++ == 0) {
+            pass->calls = &calls[i];
+            pass->grid = grid_of(schedule, &entry->step);
+            cut_into_tiles(pass, &plan->canvases[pass->grid]);
+        }
+        calls[i] = make_call(plan, schedule, &entry->step, pass);
+        pass->reach = MAX(pass->reach, entry->reach);
+        most_rows = MAX(most_rows, entry->step.n_sources + entry->step.n_planes);
+        most_tiles = MAX(most_tiles, pass->n_tiles);
+    }
+
+    plan->tile_taken = PLAN_NEW(plan, atomic_bool, most_tiles);
+    for (Worker *worker = plan->workers; worker < plan->workers + pool_size(); worker++) {
+        worker->rows = PLAN_NEW(plan, uint8_t *, most_rows);
+        worker->stores =
+            PLAN_NEW(plan, uint8_t *, STORE_IMAGES + plan->n_input_planes + plan->n_output_planes);
+    }
+}
+
+NnPlan *nn_plan_new(const NnModel *model, const char *name, int width, int height, GError **error)
+{
+    const Program *program = nn_model_program(model);
+    const ProgramOutput *output = program_find_output(program, name);
+    if (!output) {
+        g_set_error(error, NN_ERROR, 0, "there is no output \"%s\"", name);
+        return NULL;
+    }
+    if (MIN(width, height) < 1 || MAX(width, height) > NN_MAX_SIDE) {
+        g_set_error(error, NN_ERROR, 0, "%dx%d is outside 1x1 to %dx%d", width, height, NN_MAX_SIDE,
+                    NN_MAX_SIDE);
+        return NULL;
+    }
+
+    NnPlan *plan = g_new0(NnPlan, 1);
+    plan->kernels = &program->kernels;
+    plan->n_input_planes = program->n_input_planes;
+    plan->n_output_planes = output->n_planes;
+    plan->blocks = g_ptr_array_new_with_free_func(g_aligned_free);
+    plan->workers = PLAN_NEW(plan, Worker, pool_size());
+
+    Schedule schedule;
+    schedule_init(&schedule, program, output, width % NN_BLOCK == 0);
+    size_canvases(plan, &schedule, width, height);
+    if (map_memory(plan, &schedule, error)) {
+        const Canvas *windows = &plan->canvases[GRID_WINDOW];
+        plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
+        make_passes(plan, &schedule);
+    } else {
+        g_clear_pointer(&plan, nn_plan_free);
+    }
+    schedule_clear(&schedule);
+    return plan;
+}
+
+void nn_plan_free(NnPlan *plan)
+{
+    if (!plan)
+        return;
+    if (plan->mapping)
+        munmap(plan->mapping, plan->mapping_size);
+    g_ptr_array_unref(plan->blocks);
+    g_free(plan);
+}

@@ -1,0 +1,74 @@
+/* A program's steps for one output and size, grouped into passes.
+ *
+ * A pass takes each stretch of a row through all its steps, and what only those read never leaves
+ * the worker's scratch rows. A new pass starts where a step needs a result at other pixels than its
+ * own. So nothing is computed twice, and any thread can take any tile of a pass. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "nn/run/schedule.h"
+
+/* Where rows lie. The first N_GRIDS are the canvases; after these come the planes of the caller's
+ * input, and then those of the output. */
+enum {
+    STORE_SCRATCH = N_GRIDS,
+    STORE_IMAGES,
+};
+
+/* The planes of one grid that pass from pass to pass, with their rows interleaved. */
+typedef struct {
+    int width, height;
+    int side;        /* of a pixel here, in pixels of the picture */
+    int margin;      /* bytes of padding on either side of a row */
+    ptrdiff_t pitch; /* bytes from a row of one plane to the same row of the next */
+    ptrdiff_t stride;
+    uint8_t *data;
+} Canvas;
+
+/* How the rows that a step reads and writes are found. */
+typedef struct {
+    ptrdiff_t offset; /* from the current pixel in its store */
+    int16_t store;
+    int16_t dy;
+    uint8_t padding;
+    bool padded; /* something reads to the left and right of this result */
+} Address;
+
+typedef struct {
+    Step step;                /* its sources are no longer valid */
+    const Address *addresses; /* of the sources, and then of the results */
+} Call;
+
+typedef struct {
+    Grid grid;
+    const Call *calls;
+    int n_calls;
+    int reach; /* how far from a wanted pixel its results are needed, or EVERYWHERE */
+    int halo;  /* how many rows up or down it reads */
+    int tile_width, tile_height;
+    int n_columns, n_tiles;
+} Pass;
+
+typedef struct {
+    uint8_t *scratch;
+    uint8_t **stores, **rows;
+    int tile, direction; /* where it looks for work next */
+} __attribute__((aligned(64))) Worker;
+
+struct NnPlan {
+    const NnKernels *kernels;
+    Canvas canvases[N_GRIDS];
+    Pass *passes;
+    int n_passes;
+    int n_input_planes, n_output_planes;
+    uint8_t *padding_rows[UINT8_MAX + 1];
+
+    Worker *workers;
+    atomic_bool *tile_taken;
+    int *wanted_sums; /* a summed-area table, with a row and a column of zeros first */
+
+    GPtrArray *blocks;
+    void *mapping; /* canvases and scratch rows */
+    size_t mapping_size;
+};

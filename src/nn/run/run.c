@@ -1,0 +1,227 @@
+/* Runs a plan: pass after pass, with the tiles of each shared among the pool's threads. */
+#include <string.h>
+
+#include "nn/pool.h"
+#include "nn/run/plan.h"
+
+typedef struct {
+    const NnPlan *plan;
+    NnImage input, output;
+    bool skips;
+    const Pass *pass;
+} Run;
+
+/* A stretch of one row of the pass's grid. It starts on a block. */
+typedef struct {
+    int x, y, width;
+} Span;
+
+static void sum_wanted(const NnPlan *plan, const uint8_t *wanted)
+{
+    const Canvas *windows = &plan->canvases[GRID_WINDOW];
+    int stride = windows->width + 1;
+    for (int y = 1; y <= windows->height; y++) {
+        int *sums = plan->wanted_sums + y * stride, in_row = 0;
+        for (int x = 1; x <= windows->width; x++) {
+            in_row += *wanted++ != 0;
+            sums[x] = sums[x - stride] + in_row;
+        }
+    }
+}
+
+static bool block_is_needed(const Run *run, int x, int y)
+{
+    if (!run->skips)
+        return true;
+    const Canvas *windows = &run->plan->canvases[GRID_WINDOW];
+    int side = run->plan->canvases[run->pass->grid].side, reach = run->pass->reach;
+    int left = MAX(x * side - reach, 0) / NN_WINDOW, top = MAX(y * side - reach, 0) / NN_WINDOW;
+    int right = MIN(((x + NN_BLOCK) * side - 1 + reach) / NN_WINDOW + 1, windows->width);
+    int bottom = MIN(((y + 1) * side - 1 + reach) / NN_WINDOW + 1, windows->height);
+    const int *above = run->plan->wanted_sums + top * (windows->width + 1);
+    const int *below = run->plan->wanted_sums + bottom * (windows->width + 1);
+    return below[right] - below[left] > above[right] - above[left];
+}
+
+static void point_at_image(uint8_t **stores, int n_planes, NnImage image, Span span)
+{
+    uint8_t *pixel = (uint8_t *)image.data + span.y * image.stride + span.x * NN_PIXEL_BYTES;
+    for (int i = 0; i < n_planes; i++)
+        stores[i] = pixel + i * image.plane_stride;
+}
+
+static void point_at_span(const Run *run, const Worker *worker, Span span)
+{
+    const NnPlan *plan = run->plan;
+    int side = plan->canvases[run->pass->grid].side;
+    for (int grid = 0; grid < N_GRIDS; grid++) {
+        const Canvas *canvas = &plan->canvases[grid];
+        worker->stores[grid] = canvas->data + span.y * side / canvas->side * canvas->stride +
+                               span.x * side / canvas->side * NN_PIXEL_BYTES;
+    }
+    worker->stores[STORE_SCRATCH] = worker->scratch;
+    if (run->pass->grid == GRID_PIXEL) {
+        uint8_t **images = worker->stores + STORE_IMAGES;
+        point_at_image(images, plan->n_input_planes, run->input, span);
+        point_at_image(images + plan->n_input_planes, plan->n_output_planes, run->output, span);
+    }
+}
+
+static void find_rows(const Run *run, const Worker *worker, const Call *call, Span span)
+{
+    const NnPlan *plan = run->plan;
+    int n = call->step.n_sources + call->step.n_planes, height = plan->canvases[GRID_PIXEL].height;
+    int y = span.y * plan->canvases[run->pass->grid].side;
+    uint8_t **restrict rows = worker->rows, *const *restrict stores = worker->stores;
+    const Address *addresses = call->addresses;
+    if (y >= run->pass->halo && y + run->pass->halo < height) {
+        for (int k = 0; k < n; k++)
+            rows[k] = stores[addresses[k].store] + addresses[k].offset;
+        return;
+    }
+    for (int k = 0; k < n; k++) {
+        const Address *at = &addresses[k];
+        bool inside = y + at->dy >= 0 && y + at->dy < height;
+        rows[k] = inside ? stores[at->store] + at->offset : plan->padding_rows[at->padding];
+    }
+}
+
+static void pad_results(const Canvas *canvas, const Call *call, uint8_t *const *results, Span span)
+{
+    const Address *addresses = call->addresses + call->step.n_sources;
+    size_t right = canvas->margin + (-canvas->width & (NN_BLOCK - 1)) * NN_PIXEL_BYTES;
+    for (int k = 0; k < call->step.n_planes; k++) {
+        if (!addresses[k].padded)
+            continue;
+        if (span.x == 0)
+            memset(results[k] - canvas->margin, addresses[k].padding, canvas->margin);
+        if (span.x + span.width == canvas->width)
+            memset(results[k] + span.width * NN_PIXEL_BYTES, addresses[k].padding, right);
+    }
+}
+
+/* Windows at the right and bottom edges are smaller. */
+static int window_area(const NnPlan *plan, int x, int y)
+{
+    const Canvas *picture = &plan->canvases[GRID_PIXEL];
+    return MIN(picture->width - x * NN_WINDOW, NN_WINDOW) *
+           MIN(picture->height - y * NN_WINDOW, NN_WINDOW);
+}
+
+static void divide_window_sums(const NnPlan *plan, uint8_t *const *sums, int n_planes, Span span)
+{
+    for (int x = 0; x < span.width; x++) {
+        float area = window_area(plan, span.x + x, span.y);
+        for (int k = 0; k < n_planes; k++)
+            ((float *)sums[k])[x] /= area;
+    }
+}
+
+static float mean_of_windows(const NnPlan *plan, const uint8_t *means)
+{
+    const Canvas *windows = &plan->canvases[GRID_WINDOW], *picture = &plan->canvases[GRID_PIXEL];
+    double sum = 0;
+    for (int y = 0; y < windows->height; y++, means += windows->stride)
+        for (int x = 0; x < windows->width; x++)
+            sum += (double)((const float *)means)[x] * window_area(plan, x, y);
+    return sum / (picture->width * picture->height);
+}
+
+static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows, Span span)
+{
+    const uint8_t *const *in = (const uint8_t *const *)rows;
+    uint8_t *const *out = rows + step->n_sources;
+    NnKernel kernel = plan->kernels->kernel[step->kernel];
+    switch (step->kind) {
+    case STEP_KERNEL:
+        kernel(&step->operation, in, out, (span.width + NN_BLOCK - 1) / NN_BLOCK * NN_BLOCK);
+        break;
+    case STEP_WINDOW_MEAN:
+        kernel(&step->operation, in, out, span.width);
+        divide_window_sums(plan, out, step->n_planes, span);
+        break;
+    case STEP_GLOBAL_MEAN:
+        for (int k = 0; k < step->n_planes; k++)
+            *(float *)out[k] = mean_of_windows(plan, in[k]);
+        break;
+    case STEP_COPY:
+        memcpy(*out, *in, span.width * NN_PIXEL_BYTES);
+        break;
+    }
+}
+
+static void run_span(const Run *run, const Worker *worker, Span span)
+{
+    const Pass *pass = run->pass;
+    point_at_span(run, worker, span);
+    for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
+        find_rows(run, worker, call, span);
+        run_call(run->plan, &call->step, worker->rows, span);
+        pad_results(&run->plan->canvases[pass->grid], call, worker->rows + call->step.n_sources,
+                    span);
+    }
+}
+
+static void run_row(const Run *run, const Worker *worker, int left, int right, int y)
+{
+    for (int x = left; x < right; x += NN_BLOCK) {
+        int start = x;
+        while (x < right && block_is_needed(run, x, y))
+            x += NN_BLOCK;
+        if (x > start)
+            run_span(run, worker, (Span){start, y, MIN(x, right) - start});
+    }
+}
+
+/* Workers keep to their own part of the picture, where their caches hold the last pass's results,
+ * and walk toward one another in pairs. */
+static void place_workers(const NnPlan *plan, const Pass *pass, int max_threads)
+{
+    int n_threads = max_threads > 0 ? MIN(max_threads, pool_size()) : pool_size();
+    for (int i = 0; i < pool_size(); i++) {
+        int place = i % n_threads, backward = place % 2;
+        plan->workers[i].direction = backward ? -1 : 1;
+        plan->workers[i].tile = MAX((place + backward) * pass->n_tiles / n_threads - backward, 0);
+    }
+    for (int i = 0; i < pass->n_tiles; i++)
+        atomic_store_explicit(&plan->tile_taken[i], false, memory_order_relaxed);
+}
+
+/* There are as many jobs as tiles, so each job finds one. */
+static int take_tile(const Run *run, Worker *worker)
+{
+    int n_tiles = run->pass->n_tiles;
+    for (;;) {
+        int tile = worker->tile;
+        worker->tile = (tile + worker->direction + n_tiles) % n_tiles;
+        if (!atomic_exchange_explicit(&run->plan->tile_taken[tile], true, memory_order_relaxed))
+            return tile;
+    }
+}
+
+static void run_tile(void *context, G_GNUC_UNUSED int job, int worker_index)
+{
+    const Run *run = context;
+    const Pass *pass = run->pass;
+    const Canvas *canvas = &run->plan->canvases[pass->grid];
+    Worker *worker = &run->plan->workers[worker_index];
+
+    int tile = take_tile(run, worker), per_column = pass->n_tiles / pass->n_columns;
+    int left = tile / per_column * pass->tile_width, top = tile % per_column * pass->tile_height;
+    int height = MIN(pass->tile_height, canvas->height - top);
+    for (int i = 0; i < height; i++)
+        run_row(run, worker, left, MIN(left + pass->tile_width, canvas->width),
+                top + (worker->direction > 0 ? i : height - 1 - i));
+}
+
+void nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
+                 int max_threads)
+{
+    Run run = {plan, input, output, .skips = wanted != NULL};
+    if (wanted)
+        sum_wanted(plan, wanted);
+    for (run.pass = plan->passes; run.pass < plan->passes + plan->n_passes; run.pass++) {
+        place_workers(plan, run.pass, max_threads);
+        pool_run(run_tile, &run, run.pass->n_tiles, max_threads);
+    }
+}
