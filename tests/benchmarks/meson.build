@@ -1,0 +1,3 @@
+if have_plugin
+  executable('time-pipeline', 'time_pipeline.c', dependencies: gst_dep)
+endif
