@@ -1,3 +1,4 @@
 if have_plugin
   executable('time-pipeline', 'time_pipeline.c', dependencies: gst_dep)
 endif
+executable('peak', 'peak.c', dependencies: derain_internal_dep)

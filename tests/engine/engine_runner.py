@@ -10,7 +10,8 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
-RUN_MODEL = Path(os.environ.get("DERAIN_BUILD_DIR", ROOT / "build")) / "tests/engine/run-model"
+BUILD = Path(os.environ.get("DERAIN_BUILD_DIR", ROOT / "build"))
+RUN_MODEL = BUILD / "tests/engine/run-model"
 WINDOW = 16
 
 

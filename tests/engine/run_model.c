@@ -29,7 +29,9 @@ static double now(void)
 static void time_runs(const Session *session, const uint8_t *wanted, double load, double plan)
 {
     printf("{\"load\": %.6f, \"plan\": %.6f, \"runs\": [", load, plan);
-    for (double first = now(), start = first;; start = now()) {
+    double first = now();
+    for (;;) {
+        double start = now();
         session_run(session, wanted, threads);
         double end = now();
         printf("%.6f", end - start);
