@@ -106,9 +106,18 @@ typedef struct {
 #define DERAIN_SETTINGS_DEFAULT                                                                    \
     ((DerainSettings){.detail_recovery = true, .strength = 1, .lookahead = 1})
 
+/* Seconds on the clock that one frame spent in each step. */
+typedef struct {
+    double copies;    /* in, and out again if there was nothing to blend */
+    double alignment; /* with the network's input, and the search for signs of rain */
+    double network;
+    double blend; /* with writing the frame */
+} DerainTimes;
+
 typedef struct {
     double rain_level; /* 0 when dry, up to 1, smoothed */
     bool raining;
+    DerainTimes times;
 } DerainReport;
 
 /* One stream of one size and format. Frames come out in the order that they went in.

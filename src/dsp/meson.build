@@ -1,7 +1,14 @@
 # Built for any CPU of the architecture.
-dsp_sources = files('cpu.c')
+dsp_sources = files('cpu.c', 'pixel.c')
 dsp_sources += files('nn_kernels.c')
 dsp_sources += files('motion_kernels.c')
+
+library_deps += dependency('orc-0.4', version: '>= 0.4.32')
+orcc = [find_program('orcc', native: true), '--include', 'stdint.h', '--internal']
+foreach kind, file : {'header': 'pixel_orc.h', 'implementation': 'pixel_orc.c'}
+  dsp_sources += custom_target(file, input: 'pixel.orc', output: file,
+    command: [orcc, '--' + kind, '-o', '@OUTPUT@', '@INPUT@'])
+endforeach
 
 # Each instruction set is a library with its own flags, entered only if cpu_flags() allows.
 avx2_sources = []

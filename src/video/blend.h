@@ -1,0 +1,13 @@
+/* Applies what a network on cells decided to the picture at its full size. */
+#pragma once
+
+#include "video/alignment.h"
+
+typedef struct {
+    const Picture *input;
+    const Network *network;
+    const Alignment *alignment; /* NULL for a model of single pictures */
+} Blend;
+
+/* A BandFilter over a Blend. */
+void blend_band(const void *blend, const Picture *clean, int band);

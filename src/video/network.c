@@ -1,0 +1,101 @@
+#include "video/network.h"
+
+#include <string.h>
+
+static int choose_scale(const DerainModel *model, const DerainSettings *settings,
+                        const Layout *layout)
+{
+    if (model->input == MODEL_RGB)
+        return 0;
+    /* Without references to shape it, an enlarged residual is blurred, so it gets more pixels. */
+    int scale = model->input == MODEL_LUMA ? MAX(layout->scale - 1, 0) : layout->scale;
+    return MIN(scale + settings->half_size, MAX_SCALE);
+}
+
+static NnImage tensor_new(NnTensorInfo info, int width, int height)
+{
+    int n_planes = info.type == NN_FLOAT ? info.channels : info.channels / 4;
+    ptrdiff_t row = ((ptrdiff_t)width * 4 + 63) & -64;
+    return (NnImage){g_aligned_alloc(height, n_planes * row, 64), n_planes * row, row};
+}
+
+static bool plan_output(const Network *network, const char *name, NnPlan **plan, NnImage *tensor,
+                        GError **error)
+{
+    const DerainModel *model = network->model;
+    int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
+    NnTensorInfo info;
+    if (!nn_model_find_output(model->graph, name, &info)) {
+        g_set_error(error, DERAIN_ERROR, DERAIN_ERROR_ARGUMENT, "%s has no '%s' output to view",
+                    model->name, name);
+        return false;
+    }
+    g_autoptr(GError) cause = NULL;
+    *plan = nn_plan_new(model->graph, name, network->width / cell, network->height / cell, &cause);
+    if (!*plan) {
+        g_set_error(error, DERAIN_ERROR, DERAIN_ERROR_MODEL, "%s: %s", model->name, cause->message);
+        return false;
+    }
+    *tensor = tensor_new(info, network->width / cell, network->height / cell);
+    return true;
+}
+
+bool network_prepare(Network **network, DerainModel *model, const DerainSettings *settings,
+                     const Layout *layout, GError **error)
+{
+    const char *output_name = model_output(model, settings);
+    int scale = choose_scale(model, settings, layout);
+    bool attention = settings->view == DERAIN_VIEW_ATTENTION;
+    Network *old = *network;
+    if (old && old->model == model && g_str_equal(old->output_name, output_name) &&
+        old->scale == scale && attention == (old->attention_plan != NULL))
+        return true;
+
+    int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
+    Network *new = g_new(Network, 1);
+    *new = (Network){
+        .model = derain_model_ref(model),
+        .output_name = output_name,
+        .scale = scale,
+        .width = (halved(layout->width, scale) + cell - 1) & -cell,
+        .height = (halved(layout->height, scale) + cell - 1) & -cell,
+    };
+    if ((attention &&
+         !plan_output(new, "attention", &new->attention_plan, &new->attention, error)) ||
+        !plan_output(new, output_name, &new->plan, &new->output, error)) {
+        network_free(new);
+        return false;
+    }
+    new->input = tensor_new(nn_model_input(model->graph), new->width / cell, new->height / cell);
+    new->window_columns = (new->width + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
+    new->window_rows = (new->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
+    size_t n_windows = (size_t)new->window_columns * new->window_rows;
+    new->wanted = memset(g_malloc(n_windows), true, n_windows);
+
+    network_free(old);
+    *network = new;
+    return true;
+}
+
+void network_free(Network *network)
+{
+    if (!network)
+        return;
+    g_clear_pointer(&network->plan, nn_plan_free);
+    g_clear_pointer(&network->attention_plan, nn_plan_free);
+    g_aligned_free(network->input.data);
+    g_aligned_free(network->output.data);
+    g_aligned_free(network->attention.data);
+    g_free(network->wanted);
+    derain_model_unref(network->model);
+    g_free(network);
+}
+
+void network_run(Network *network, int n_threads)
+{
+    const uint8_t *wanted = network->model->input == MODEL_VIDEO ? network->wanted : NULL;
+    nn_plan_run(network->plan, network->input, network->output, wanted, n_threads);
+    if (network->attention_plan)
+        nn_plan_run(network->attention_plan, network->input, network->attention, NULL, n_threads);
+    network->has_run = true;
+}

@@ -1,0 +1,170 @@
+#include "video/track.h"
+
+#include "video/blend.h"
+#include "video/still.h"
+#include "video/stopwatch.h"
+
+/* A stream at 5 frames a second, played at 60, repeats each 11 times. After more, nothing falls. */
+#define MOST_REPEATS 11
+
+void track_init(Track *track, Layout layout)
+{
+    *track = (Track){0};
+    picture_store_init(&track->store, layout);
+}
+
+void track_clear(Track *track)
+{
+    track_forget(track);
+    alignment_clear(&track->alignment);
+    network_free(track->network);
+    picture_store_clear(&track->store);
+}
+
+bool track_prepare(Track *track, const DerainSettings *settings, GError **error)
+{
+    DerainModel *model = settings->model ? settings->model : model_builtin(settings->network, false);
+    return network_prepare(&track->network, model, settings, &track->store.layout, error);
+}
+
+void track_forget(Track *track)
+{
+    history_forget(&track->history);
+    track->alignment.usual_mismatch = 0;
+}
+
+/* Returns a reference to the input. */
+static Picture *pass_through(const TrackJob *job, const Network *network)
+{
+    Stopwatch watch = stopwatch_start();
+    Picture *same = output_write(&job->output, NULL, NULL, network);
+    job->times->copies += stopwatch_lap(&watch);
+    return same;
+}
+
+static Picture *apply(const TrackJob *job, BandFilter filter, const void *context,
+                      const Network *network)
+{
+    Stopwatch watch = stopwatch_start();
+    Picture *clean = output_write(&job->output, filter, context, network);
+    job->times->blend += stopwatch_lap(&watch);
+    return clean;
+}
+
+static bool filter_photo(const Track *track, const TrackJob *job)
+{
+    const DerainSettings *settings = job->output.settings;
+    Network *network = NULL;
+    if (!network_prepare(&network, model_builtin(settings->network, true), settings,
+                         &track->store.layout, NULL))
+        return false;
+    still_filter(&job->output, network, job->times);
+    network_free(network);
+    return true;
+}
+
+static bool align(Track *track, const TrackJob *job)
+{
+    const History *history = &track->history;
+    Picture *input = job->output.input;
+    bool ahead = job->next && !history_is_repeat(history, input, job->next);
+    Picture *second = ahead ? job->next : history->earlier_input;
+    Reference candidates[2] = {
+        {.picture = history->output, .unfiltered = history->input},
+        {.picture = second, .unfiltered = second},
+    };
+    return alignment_begin(&track->alignment, input, candidates,
+                           ahead ? FEATURES_BOTH_SIDES : FEATURES_PAST, track->network->scale,
+                           job->output.settings->n_threads);
+}
+
+/* Goes only as far as the weather calls for. Returns whether a video model has run. */
+static bool analyse(Track *track, const TrackJob *job, Weather *weather)
+{
+    const DerainSettings *settings = job->output.settings;
+    Alignment *alignment = &track->alignment;
+    Network *network = track->network;
+    Stopwatch watch = stopwatch_start();
+
+    bool aligned = align(track, job);
+    /* Against one reference, everything that moves looks like rain. */
+    bool telling = aligned && alignment->sides != FEATURES_SINGLE && track->store.layout.field == 0;
+    bool video = aligned && network->model->input == MODEL_VIDEO;
+    bool run = video && (weather_is_awake(weather) || network->attention_plan);
+    double spikes = 0;
+    if (telling && !run) {
+        spikes = evidence_of_spikes(alignment, settings->n_threads);
+        run = video && weather_suspects(spikes);
+    }
+    if (run) {
+        alignment_feed(alignment, network, settings->n_threads);
+        job->times->alignment += stopwatch_lap(&watch);
+        network_run(network, settings->n_threads);
+        job->times->network += stopwatch_lap(&watch);
+    }
+    if (telling && run) {
+        Removal removal = evidence_of_removal(alignment, network, settings->n_threads);
+        weather_observe(weather, evidence_of_spikes(alignment, settings->n_threads), &removal);
+    } else if (telling) {
+        weather_observe(weather, spikes, NULL);
+    } else {
+        weather_skip(weather);
+    }
+    job->times->alignment += stopwatch_lap(&watch);
+    return run;
+}
+
+static void filter_new_picture(Track *track, const TrackJob *job, Weather *weather)
+{
+    Picture *input = job->output.input, *clean = NULL;
+    Network *network = track->network;
+    bool ran = analyse(track, job, weather);
+
+    if (network->model->input != MODEL_VIDEO)
+        still_filter(&job->output, network, job->times);
+    else if (ran && weather_is_awake(job->weather))
+        clean = apply(job, blend_band, &(Blend){input, network, &track->alignment}, network);
+    else if (!job->alone || !filter_photo(track, job))
+        clean = pass_through(job, ran ? network : NULL);
+
+    /* A guess from one picture is no reference: its faults would be handed on. */
+    history_add(&track->history, input, clean ? clean : input);
+    picture_replace(&clean, NULL);
+}
+
+static void filter_repeat(Track *track, const TrackJob *job, Weather *weather)
+{
+    History *history = &track->history;
+    if (history->n_repeats < MOST_REPEATS) {
+        history->n_repeats++;
+        weather_skip(weather);
+    } else {
+        weather_observe(weather, 0, NULL);
+    }
+    const Network *network = track->network->has_run ? track->network : NULL;
+    Picture *clean = NULL;
+    if (track->network->model->input != MODEL_VIDEO)
+        still_filter(&job->output, track->network, job->times);
+    else if (history->output != history->input)
+        clean = apply(job, history_repeat_band, &(Repeat){history, job->output.input}, network);
+    else
+        clean = pass_through(job, network);
+    picture_replace(&clean, NULL);
+}
+
+void track_filter(Track *track, const TrackJob *job)
+{
+    if (job->output.settings->strength == 0 || !track_prepare(track, job->output.settings, NULL)) {
+        track_forget(track);
+        Picture *same = pass_through(job, NULL);
+        picture_replace(&same, NULL);
+        return;
+    }
+    Weather hearsay = *job->weather;
+    Weather *weather = track->store.layout.field == 0 ? job->weather : &hearsay;
+    History *history = &track->history;
+    if (history->input && history_is_repeat(history, history->input, job->output.input))
+        filter_repeat(track, job, weather);
+    else
+        filter_new_picture(track, job, weather);
+}
