@@ -88,7 +88,7 @@ typedef enum {
     DERAIN_VIEW_OUTPUT,
     DERAIN_VIEW_SPLIT,     /* the input on the left, the output on the right */
     DERAIN_VIEW_RAIN,      /* what was removed */
-    DERAIN_VIEW_ATTENTION, /* the attention module's map */
+    DERAIN_VIEW_ATTENTION, /* the attention module's map; without one, what was removed */
 } DerainView;
 
 typedef struct {

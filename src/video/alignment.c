@@ -141,8 +141,8 @@ static void search_band(void *context, int job, G_GNUC_UNUSED int worker)
     const Alignment *alignment = context;
     int count = count_references(alignment);
     const Reference *reference = &alignment->references[job % count];
-    motion_search_band(reference->field, &alignment->picture->pyramid,
-                       &reference->picture->pyramid, job / count);
+    motion_search_band(reference->field, &alignment->picture->pyramid, &reference->picture->pyramid,
+                       job / count);
 }
 
 void alignment_warp(const Alignment *alignment, int reference, const Plane *plane, int scale_x,

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Repeats each value 2^scale times, to fill `width` pixels. */
 static const uint8_t *enlarge_row(uint8_t scratch[2][SPAN], const uint8_t *values, int scale,
-                           int width)
+                                  int width)
 {
     for (; scale > 0; scale--) {
         pixel_merge(scratch[scale % 2], values, values, halved(width, scale));

@@ -10,4 +10,4 @@ typedef struct {
 } Blend;
 
 /* A BandFilter over a Blend. */
-void blend_band(const void *blend, const Picture *clean, int band);
+void blend_band(const void *context, const Picture *clean, int band);

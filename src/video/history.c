@@ -22,7 +22,8 @@ static uint32_t sum_changes(const Plane *a, const Plane *b, int first, int step)
     uint32_t sum = 0;
     if (first < a->height)
         pixel_sum_changes(&sum, plane_at(a, 0, first), a->stride * step, plane_at(b, 0, first),
-                          b->stride * step, CODEC_NOISE, a->width, (a->height - first + step - 1) / step);
+                          b->stride * step, CODEC_NOISE, a->width,
+                          (a->height - first + step - 1) / step);
     return sum;
 }
 
@@ -35,9 +36,9 @@ void history_add(History *history, Picture *input, Picture *output)
 {
     history->changes[1] = history->changes[0];
     if (history->input)
-        history->changes[0] = (uint64_t)SAMPLED_ROWS * sum_changes(small_luma(history->input),
-                                                                   small_luma(input), 0,
-                                                                   SAMPLED_ROWS);
+        history->changes[0] =
+            (uint64_t)SAMPLED_ROWS *
+            sum_changes(small_luma(history->input), small_luma(input), 0, SAMPLED_ROWS);
     history->n_repeats = 0;
     picture_replace(&history->earlier_input, history->input);
     picture_replace(&history->input, input);

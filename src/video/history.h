@@ -22,4 +22,4 @@ typedef struct {
 } Repeat;
 
 /* A BandFilter over a Repeat: does to the input what was done to the previous one. */
-void history_repeat_band(const void *repeat, const Picture *clean, int band);
+void history_repeat_band(const void *context, const Picture *clean, int band);

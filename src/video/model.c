@@ -102,6 +102,7 @@ static bool check_tensors(const DerainModel *model, GError **error)
 static bool read_outputs(DerainModel *model, GError **error)
 {
     model->has_derained = has_output(model, "derained");
+    model->has_attention = has_output(model, "attention");
     while (model->n_stages < DERAIN_MAX_STAGES && has_output(model, stage_names[model->n_stages]))
         model->n_stages++;
     if (!model->n_stages)

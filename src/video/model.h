@@ -15,7 +15,7 @@ struct DerainModel {
     NnModel *graph;
     ModelInput input;
     int n_stages, default_stages; /* 0 without stage outputs */
-    bool has_derained;
+    bool has_derained, has_attention;
 
     char *checksum;
     int references;

@@ -25,11 +25,7 @@ static bool plan_output(const Network *network, const char *name, NnPlan **plan,
     const DerainModel *model = network->model;
     int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
     NnTensorInfo info;
-    if (!nn_model_find_output(model->graph, name, &info)) {
-        g_set_error(error, DERAIN_ERROR, DERAIN_ERROR_ARGUMENT, "%s has no '%s' output to view",
-                    model->name, name);
-        return false;
-    }
+    nn_model_find_output(model->graph, name, &info);
     g_autoptr(GError) cause = NULL;
     *plan = nn_plan_new(model->graph, name, network->width / cell, network->height / cell, &cause);
     if (!*plan) {
@@ -45,7 +41,7 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
 {
     const char *output_name = model_output(model, settings);
     int scale = choose_scale(model, settings, layout);
-    bool attention = settings->view == DERAIN_VIEW_ATTENTION;
+    bool attention = settings->view == DERAIN_VIEW_ATTENTION && model->has_attention;
     Network *old = *network;
     if (old && old->model == model && g_str_equal(old->output_name, output_name) &&
         old->scale == scale && attention == (old->attention_plan != NULL))
@@ -69,7 +65,7 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
     new->input = tensor_new(nn_model_input(model->graph), new->width / cell, new->height / cell);
     new->window_columns = (new->width + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
     new->window_rows = (new->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
-    size_t n_windows = (size_t)new->window_columns * new->window_rows;
+    size_t n_windows = (size_t) new->window_columns *new->window_rows;
     new->wanted = memset(g_malloc(n_windows), true, n_windows);
 
     network_free(old);

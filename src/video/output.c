@@ -56,9 +56,7 @@ static void show_attention_row(const Job *job, uint8_t *row, int y)
     const Network *network = job->network;
     const Layout *layout = job->shown->layout;
     const int black = layout->black, range = layout->white - black;
-    if (!network) {
-        memset(row, black, layout->width);
-    } else if (network->model->input == MODEL_RGB) {
+    if (network->model->input == MODEL_RGB) {
         const float *map = floats_row(network->attention, 0, y);
         for (int x = 0; x < layout->width; x++)
             row[x] = black + lrintf(fminf(fmaxf(map[x], 0), 1) * range);
@@ -87,7 +85,7 @@ static void write_band(void *context, int band, G_GNUC_UNUSED int worker)
     Rows rows = layout_band_rows(output->input->layout, 0, band);
     for (int y = rows.first; y < rows.end; y++) {
         uint8_t *row = plane_at(&job->shown->planes[0], 0, y);
-        if (job->view == DERAIN_VIEW_RAIN)
+        if (job->view == DERAIN_VIEW_RAIN || !job->network || !job->network->attention_plan)
             show_rain_row(job, row, y);
         else
             show_attention_row(job, row, y);

@@ -149,7 +149,7 @@ static void unpack_rgb_row(const Picture *picture, Row *colours, const uint8_t *
     int at = y % 2 * DERAIN_MAX_SIZE;
     uint8_t *luma = plane_at(&picture->planes[0], 0, y);
     pixel_split_rgb(luma, (first ? blue : red) + at, (first ? red : blue) + at, row,
-                    8 * places[first].offset,                     luma_weights[first], luma_weights[2 - first], width);
+                    8 * places[first].offset, luma_weights[first], luma_weights[2 - first], width);
     if (width % 2) {
         luma[width] = luma[width - 1];
         blue[at + width] = blue[at + width - 1];
@@ -157,9 +157,8 @@ static void unpack_rgb_row(const Picture *picture, Row *colours, const uint8_t *
     }
     for (int p = 1; p < 3 && (y % 2 || y == layout->height - 1); p++)
         pixel_colour_difference(plane_at(&picture->planes[p], 0, y / 2), colours[p - 1].bytes,
-                                colours[p - 1].bytes + at,
-                                plane_at(&picture->planes[0], 0, y & ~1), luma,
-                                layout->chroma_width);
+                                colours[p - 1].bytes + at, plane_at(&picture->planes[0], 0, y & ~1),
+                                luma, layout->chroma_width);
 }
 
 static inline void add_clamped(uint8_t *sample, int change)

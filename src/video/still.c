@@ -20,7 +20,12 @@ static Colours colours_of(const Output *output, const Network *network)
     /* The usual guess for video without colorimetry: BT.709 above 576 lines, else BT.601. */
     bool high_definition = !layout->format->rgb && layout->height * layout->n_fields > 576;
     float red = high_definition ? 0.2126F : 0.299F, blue = high_definition ? 0.0722F : 0.114F;
-    return (Colours){output, network, red, 1 - red - blue, blue, layout->white - layout->black,
+    return (Colours){output,
+                     network,
+                     red,
+                     1 - red - blue,
+                     blue,
+                     layout->white - layout->black,
                      layout->black ? 224 : 255};
 }
 

@@ -23,7 +23,8 @@ void track_clear(Track *track)
 
 bool track_prepare(Track *track, const DerainSettings *settings, GError **error)
 {
-    DerainModel *model = settings->model ? settings->model : model_builtin(settings->network, false);
+    DerainModel *model =
+        settings->model ? settings->model : model_builtin(settings->network, false);
     return network_prepare(&track->network, model, settings, &track->store.layout, error);
 }
 

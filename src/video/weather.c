@@ -32,7 +32,8 @@ void weather_observe(Weather *weather, double spikes, const Removal *removal)
     weather_skip(weather);
     double vote = spikes / RAIN_SPIKES - 1;
     weather->belief = CLAMP(weather->belief + CLAMP(vote, -1, 1), 0, MOST_BELIEF);
-    weather->raining = weather->belief >= RAINING_BELIEF || (weather->raining && weather->belief > 0);
+    weather->raining =
+        weather->belief >= RAINING_BELIEF || (weather->raining && weather->belief > 0);
     double level = weather->raining ? CLAMP(spikes, 0, 1) : 0;
     weather->level += LEVEL_SMOOTHING * (level - weather->level);
     (void)removal;

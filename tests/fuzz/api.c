@@ -72,7 +72,8 @@ static bool pull(DerainFilter *filter, const DerainVideoInfo *info, Bytes *bytes
     g_autoptr(Buffer) buffer = buffer_new(info, padding);
     bool ready = derain_filter_ready(filter);
     DerainReport report = {0};
-    g_assert_true(derain_filter_pull(filter, padding == 1 ? NULL : &buffer->frame, &report) == ready);
+    g_assert_true(derain_filter_pull(filter, padding == 1 ? NULL : &buffer->frame, &report) ==
+                  ready);
     g_assert_true(report.rain_level >= 0 && report.rain_level <= 1);
     return ready;
 }

@@ -47,7 +47,8 @@ static Buffer *add_spot(Clip *clip, DerainFormat format, int width, int height, 
 static void test_only_the_rain_changes(gconstpointer format)
 {
     for (size_t s = 2; s < G_N_ELEMENTS(sizes); s++) {
-        for (unsigned flags = 0; flags <= DERAIN_FRAME_INTERLACED; flags += DERAIN_FRAME_INTERLACED) {
+        for (unsigned flags = 0; flags <= DERAIN_FRAME_INTERLACED;
+             flags += DERAIN_FRAME_INTERLACED) {
             g_autoptr(Clip) input = clip_new();
             g_autoptr(Clip) expected = clip_new();
             for (int i = 0; i < 3; i++) {
@@ -91,7 +92,8 @@ static void test_agrees_with_i420(gconstpointer data)
     g_autoptr(Clip) expected = clip_filter(planar, settings);
     int n_same = format->chroma_shift_x && format->chroma_shift_y ? 3 : 1;
     for (int c = 0; c < n_same; c++)
-        g_assert_cmpfloat(buffer_distance(clip_frame(output, 2), clip_frame(expected, 2), c), ==, 0);
+        g_assert_cmpfloat(buffer_distance(clip_frame(output, 2), clip_frame(expected, 2), c), ==,
+                          0);
 }
 
 static void test_any_stride(gconstpointer format)
@@ -207,8 +209,11 @@ static void test_fields_are_filtered_apart(void)
 /* The network runs on smaller pictures here, and single pixels must still come out exactly. */
 static void test_large_frames(void)
 {
-    static const int large[][2] = {{DERAIN_MAX_SIZE, 3}, {3, DERAIN_MAX_SIZE}, {1921, 1081},
-                                   {3840, 2160}, {DERAIN_MAX_SIZE, DERAIN_MAX_SIZE}};
+    static const int large[][2] = {{DERAIN_MAX_SIZE, 3},
+                                   {3, DERAIN_MAX_SIZE},
+                                   {1921, 1081},
+                                   {3840, 2160},
+                                   {DERAIN_MAX_SIZE, DERAIN_MAX_SIZE}};
     for (size_t s = 0; s < G_N_ELEMENTS(large); s++) {
         DerainVideoInfo info = {DERAIN_FORMAT_GRAY8, large[s][0], large[s][1], false};
         size_t size = (size_t)info.width * info.height;

@@ -21,13 +21,13 @@ static double between(double a, double b, double share)
 static void add_octave(double *row, int width, unsigned seed, double x, double y, int period,
                        double amplitude)
 {
-    int top = (int)floor(y / period), left = (int)floor(x / period);
-    double down = y / period - top, across = x / period - left, step = 1.0 / period;
-    for (int i = 0; i < width; left++, across--) {
+    int top = (int)floor(y / period);
+    double down = y / period - top;
+    for (int i = 0, left = (int)floor(x / period); i < width; left++) {
         double from = between(lattice(seed, left, top), lattice(seed, left, top + 1), down);
         double to = between(lattice(seed, left + 1, top), lattice(seed, left + 1, top + 1), down);
-        for (; i < width && across < 1; across += step) // NOLINT(cert-flp30-c): `i` counts
-            row[i++] += amplitude * between(from, to, across);
+        for (; i < width && x + i < (left + 1) * period; i++)
+            row[i] += amplitude * between(from, to, (x + i) / period - left);
     }
 }
 

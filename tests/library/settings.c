@@ -18,7 +18,8 @@ static void test_strength_scales_the_change(void)
     g_autoptr(Clip) part = clip_filter(input, settings);
     for (int c = 0; c < 3; c++) {
         for (int at = 0; at < WIDTH * HEIGHT; at++) {
-            int x = at % WIDTH, y = at / WIDTH, before = buffer_sample(clip_frame(input, 3), c, x, y);
+            int x = at % WIDTH, y = at / WIDTH,
+                before = buffer_sample(clip_frame(input, 3), c, x, y);
             double change = buffer_sample(clip_frame(whole, 3), c, x, y) - before;
             g_assert_cmpfloat_with_epsilon(buffer_sample(clip_frame(part, 3), c, x, y),
                                            before + change / 4, 0.51);
@@ -43,6 +44,17 @@ static void test_split_view(void)
                         buffer_sample(clip_frame(split, 1), c, x, y), ==,
                         buffer_sample(clip_frame(x < WIDTH / 2 ? input : output, 1), c, x, y));
     }
+}
+
+static void test_attention_view_without_attention(void)
+{
+    g_autoptr(Clip) input = clip_new_pan(DERAIN_FORMAT_I420, WIDTH, HEIGHT, 3, STEADY_RAIN);
+    DerainSettings settings = settings_with_model("references");
+    settings.view = DERAIN_VIEW_RAIN;
+    g_autoptr(Clip) rain = clip_filter(input, settings);
+    settings.view = DERAIN_VIEW_ATTENTION;
+    g_autoptr(Clip) attention = clip_filter(input, settings);
+    g_assert_true(clip_equal(attention, rain));
 }
 
 static void test_rgb_model_on_rgb(void)
@@ -95,13 +107,9 @@ static void test_bad_settings_leave_the_old_ones(void)
         DerainSettings settings;
         const char *cause;
     } cases[] = {
-        {{.network = 2}, "network"},
-        {{.stages = DERAIN_MAX_STAGES + 1}, "stages"},
-        {{.strength = NAN}, "strength"},
-        {{.lookahead = 2}, "lookahead"},
-        {{.view = 4}, "view"},
-        {{.n_threads = -1}, "n_threads"},
-        {{.network = DERAIN_NETWORK_FULL, .view = DERAIN_VIEW_ATTENTION}, "attention"},
+        {{.network = 2}, "network"},     {{.stages = DERAIN_MAX_STAGES + 1}, "stages"},
+        {{.strength = NAN}, "strength"}, {{.lookahead = 2}, "lookahead"},
+        {{.view = 4}, "view"},           {{.n_threads = -1}, "n_threads"},
     };
     g_autoptr(Clip) input = clip_new_pan(DERAIN_FORMAT_GRAY8, 8, 8, 1, (Rain){0});
     g_autoptr(Buffer) output = buffer_new(&clip_frame(input, 0)->info, 0);
@@ -169,6 +177,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/settings/strength", test_strength_scales_the_change);
     g_test_add_func("/settings/split", test_split_view);
+    g_test_add_func("/settings/no-attention", test_attention_view_without_attention);
     g_test_add_func("/settings/rgb-model-on-rgb", test_rgb_model_on_rgb);
     g_test_add_func("/settings/rgb-model-on-yuv", test_rgb_model_on_yuv);
     g_test_add_func("/settings/bad-video", test_bad_video_is_refused);

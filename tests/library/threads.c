@@ -16,7 +16,8 @@ static Clip *rainy_clip(void)
 
 static DerainSettings variant(int index)
 {
-    DerainSettings settings = index % 3 ? DERAIN_SETTINGS_DEFAULT : settings_with_model("references");
+    DerainSettings settings =
+        index % 3 ? DERAIN_SETTINGS_DEFAULT : settings_with_model("references");
     settings.network = index % 3 == 2 ? DERAIN_NETWORK_FULL : DERAIN_NETWORK_LIGHT;
     settings.half_size = index / 3 % 2;
     settings.lookahead = index / 6 % 2 == 0;

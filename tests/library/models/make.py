@@ -9,7 +9,9 @@ from onnx import TensorProto, helper, numpy_helper
 SCALE = 1 / 64
 
 
-def save(name: str, kind: str, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]) -> None:
+def save(
+    name: str, kind: str, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]
+) -> None:
     element = TensorProto.FLOAT if kind == "rgb" else TensorProto.UINT8
     inputs, outputs = {"video": (68, 48), "luma": (16, 16), "rgb": (3, 3)}[kind]
     graph = helper.make_graph(
@@ -50,7 +52,9 @@ def main() -> None:
     save_constant("references", "video", 68, [48, 16, 0])
     save_constant("darken", "luma", 16, [10])
     convolution = helper.make_node("Conv", ["input", "w"], ["output"], kernel_shape=[1, 1])
-    save("halve-red", "rgb", [convolution], {"w": np.diag(np.float32([0.5, 1, 1]))[..., None, None]})
+    save(
+        "halve-red", "rgb", [convolution], {"w": np.diag(np.float32([0.5, 1, 1]))[..., None, None]}
+    )
 
 
 if __name__ == "__main__":
