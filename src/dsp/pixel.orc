@@ -69,6 +69,15 @@ addw sum, sum, t
 addw sum, sum, 128
 convhwb luma, sum
 
+# Copies each byte to the bytes of a word that `mask` has.
+.function pixel_spread
+.dest 4 words uint32_t
+.source 1 bytes uint8_t
+.param 4 mask
+.temp 4 t
+splatbl t, bytes
+andl words, t, mask
+
 # 128 + (colour - luma) / 2, over 2x2 pixels.
 .function pixel_colour_difference
 .dest 1 chroma uint8_t

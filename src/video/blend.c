@@ -3,8 +3,10 @@
 #include "dsp/pixel.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
+#define CHROMA_BLOCK 8
 #define SPAN 512 /* the most pixels of a row that are blended at once */
 G_STATIC_ASSERT(SPAN % (WINDOW_PIXELS << MAX_SCALE) == 0);
 
@@ -86,26 +88,61 @@ static void measure_removal(uint8_t *removed, const Picture *input, const Pictur
                        halved(area.width, 1));
 }
 
+static int nearest_vector(int block_start, int bits, int n_vectors)
+{
+    int centre = (block_start + CHROMA_BLOCK / 2) << bits;
+    return MIN((centre + 64 * MOTION_STEP) / (128 * MOTION_STEP), n_vectors - 1);
+}
+
+static int block_source(int block_start, int sixteenths, int bits, int size)
+{
+    int distance = (8 * abs(sixteenths) + (1 << bits) / 2) >> bits;
+    return CLAMP(block_start + (sixteenths < 0 ? -distance : distance), -CHROMA_BLOCK, size);
+}
+
+/* Moves blocks by whole samples, at a fraction of a warp's cost. Chroma is smooth, and under steady
+ * motion the two references err in opposite ways, so that they agree on no false change. */
+static void align_chroma(Tile out[2], const Reference *reference, int scale, Rect area)
+{
+    const Layout *layout = reference->picture->layout;
+    const Plane *planes = &reference->picture->planes[1];
+    const ptrdiff_t stride = planes->stride;
+    /* Log2 of the size of a sample of chroma in 128ths of a searched pixel. */
+    const int bits_x = 7 + layout->chroma_shift_x - scale,
+              bits_y = 7 + layout->chroma_shift_y - scale;
+    const MotionGrid *grid = &reference->field->levels[0];
+
+    for (int j = 0; j < area.height; j += CHROMA_BLOCK) {
+        int row = nearest_vector(area.y + j, bits_y, grid->rows);
+        const MotionVector *vectors = motion_field_row(reference->field, row);
+        for (int i = 0; i < area.width; i += CHROMA_BLOCK) {
+            MotionVector vector = vectors[nearest_vector(area.x + i, bits_x, grid->columns)];
+            int x = block_source(area.x + i, vector.x, bits_x, planes->width);
+            int y = block_source(area.y + j, vector.y, bits_y, planes->height);
+            for (int p = 0; p < 2; p++) {
+                const uint8_t *from = plane_at(&planes[p], x, y);
+                for (int line = 0; line < CHROMA_BLOCK; line++)
+                    memcpy(&out[p].rows[j + line][i], from + line * stride, CHROMA_BLOCK);
+            }
+        }
+    }
+}
+
 /* Rain is nearly white, so chroma moves only where luma did, and only as the references agree. */
 static void blend_chroma(const Blend *blend, const Picture *clean, Rect luma_area)
 {
-    const Layout *layout = clean->layout;
-    const Alignment *alignment = blend->alignment;
-    Rect area = chroma_area(layout, luma_area);
-    Tile limits, aligned[2];
-    for (int row = 0; row < area.height; row++)
-        measure_removal(limits.rows[row], blend->input, clean, luma_area, row);
+    Rect area = chroma_area(clean->layout, luma_area);
+    Tile aligned[2][2];
+    for (int i = 0; i < 2; i++)
+        align_chroma(aligned[i], &blend->alignment->references[i], blend->alignment->scale, area);
 
-    for (int p = 1; p < 3; p++) {
-        for (int i = 0; i < 2; i++)
-            alignment_warp(alignment, i, &alignment->references[i].picture->planes[p],
-                           alignment->scale - layout->chroma_shift_x,
-                           alignment->scale - layout->chroma_shift_y, area, aligned[i].rows[0],
-                           SPAN);
-        for (int row = 0; row < area.height; row++)
-            pixel_blend_chroma(plane_at(&clean->planes[p], area.x, area.y + row),
-                               plane_at(&blend->input->planes[p], area.x, area.y + row),
-                               aligned[0].rows[row], aligned[1].rows[row], limits.rows[row],
+    for (int row = 0, y = area.y; row < area.height; row++, y++) {
+        alignas(64) uint8_t limits[SPAN];
+        measure_removal(limits, blend->input, clean, luma_area, row);
+        for (int p = 1; p < 3; p++)
+            pixel_blend_chroma(plane_at(&clean->planes[p], area.x, y),
+                               plane_at(&blend->input->planes[p], area.x, y),
+                               aligned[0][p - 1].rows[row], aligned[1][p - 1].rows[row], limits,
                                area.width);
     }
 }

@@ -161,40 +161,51 @@ static void unpack_rgb_row(const Picture *picture, Row *colours, const uint8_t *
                                 luma, layout->chroma_width);
 }
 
-static inline void add_clamped(uint8_t *sample, int change)
-{
-    int value = *sample + change;
-    *sample = CLAMP(value, 0, 255);
-}
-
-/* Only pixels whose luma changed are touched, and most runs of eight have none. */
-static void patch_rgb_row(uint8_t *row, const Picture *before, const Picture *after, int y)
+/* Takes the luma that was removed out of red, green and blue alike. */
+static void darken_rgb_row(uint8_t *row, const uint8_t *original, const Picture *before,
+                           const Picture *after, int y)
 {
     const FormatComponent *places = before->layout->format->components;
     const int width = before->layout->width, step = places[0].step;
-    uint8_t *reds = row + places[0].offset, *greens = row + places[1].offset;
-    uint8_t *blues = row + places[2].offset;
+    uint8_t removed[DERAIN_MAX_SIZE];
+    uint32_t words[DERAIN_MAX_SIZE];
+    pixel_removed(removed, plane_at(&before->planes[0], 0, y), plane_at(&after->planes[0], 0, y), 0,
+                  width);
+    if (step == 4)
+        pixel_spread(words, removed, 0xFFFFFFU << 8 * MIN(places[0].offset, places[2].offset),
+                     width);
+    for (int x = 0; step == 3 && x < width; x++)
+        memset((uint8_t *)words + 3 * x, removed[x], 4);
+    pixel_removed(row, original, (uint8_t *)words, 0, width * step);
+}
+
+/* Redoes the few pixels whose chroma changed too. */
+static void tint_rgb_row(uint8_t *row, const uint8_t *original, const Picture *before,
+                         const Picture *after, int y)
+{
+    const Layout *layout = before->layout;
+    const FormatComponent *places = layout->format->components;
     const uint8_t *old[3], *new[3];
     for (int p = 0; p < 3; p++) {
         old[p] = plane_at(&before->planes[p], 0, p ? y / 2 : y);
         new[p] = plane_at(&after->planes[p], 0, p ? y / 2 : y);
     }
-    for (int start = 0; start < width; start += 8) {
-        uint64_t a, b;
-        memcpy(&a, old[0] + start, 8);
-        memcpy(&b, new[0] + start, 8);
-        for (uint64_t changed = GUINT64_FROM_LE(a ^ b); changed;) {
-            int i = __builtin_ctzll(changed) / 8, x = start + i;
-            if (x >= width)
-                break;
-            changed &= ~((uint64_t)0xFF << 8 * i);
+    for (int start = 0; start < layout->chroma_width; start += 4) {
+        if (!memcmp(old[1] + start, new[1] + start, 4) &&
+            !memcmp(old[2] + start, new[2] + start, 4))
+            continue;
+        for (int x = 2 * start; x < MIN(2 * start + 8, layout->width); x++) {
             int luma = new[0][x] - old[0][x];
             int blue = 2 * (new[1][x / 2] - old[1][x / 2]);
             int red = 2 * (new[2][x / 2] - old[2][x / 2]);
+            if (!luma || !(red | blue))
+                continue;
             int green = -(luma_weights[0] * red + luma_weights[2] * blue) / luma_weights[1];
-            add_clamped(reds + x * step, luma + red);
-            add_clamped(greens + x * step, luma + green);
-            add_clamped(blues + x * step, luma + blue);
+            for (int c = 0; c < 3; c++) {
+                int at = x * places[c].step + places[c].offset;
+                int value = original[at] + luma + (int[]){red, green, blue}[c];
+                row[at] = CLAMP(value, 0, 255);
+            }
         }
     }
 }
@@ -231,12 +242,14 @@ void pack_band(const DerainFrame *frame, const DerainFrame *original, const Pict
         for (int y = rows.first; y < rows.end; y++) {
             uint8_t *row = frame_row(frame, layout, p, y);
             const uint8_t *kept = original->data[p] ? frame_row(original, layout, p, y) : NULL;
-            if (kept && (format->rgb || after == before))
+            if (kept && after == before) {
                 memcpy(row, kept, original->stride[p]);
-            else
+            } else if (format->rgb) {
+                darken_rgb_row(row, kept, before, after, y);
+                tint_rgb_row(row, kept, before, after, y);
+            } else {
                 pack_yuv_row(row, kept, &weave, format->low_bits, y);
-            if (format->rgb && after != before)
-                patch_rgb_row(row, before, after, y);
+            }
         }
     }
 }
