@@ -11,6 +11,7 @@ m_dep = cc.find_library('m')
 
 subdir('src')
 subdir('plugin')
+subdir('src/cli')
 
 if get_option('tests') and not meson.is_subproject()
   subdir('data/training')

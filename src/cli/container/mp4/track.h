@@ -1,0 +1,23 @@
+/* Where a track's samples lie in the file. */
+#ifndef CLI_MP4_TRACK_H
+#define CLI_MP4_TRACK_H
+
+#include "container/mp4/box.h"
+
+typedef struct {
+    uint64_t offset, size;
+    uint32_t samples, description;
+} Chunk;
+
+typedef struct {
+    Span trak, stbl;
+    uint32_t id, timescale;
+    GArray *chunks; /* as far as the file holds their samples whole */
+    uint64_t samples;
+    bool cut_off; /* the tables list more */
+} Mp4Track;
+
+/* False if the tables are missing, or of a kind that we do not read. */
+bool mp4_track_read(Mp4Track *track, Span trak, uint64_t file_size);
+
+#endif

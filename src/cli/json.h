@@ -1,0 +1,9 @@
+#ifndef CLI_JSON_H
+#define CLI_JSON_H
+
+#include "report.h"
+
+/* Prints the run's Reports on standard output, as one object on one line. */
+void json_print(const GPtrArray *reports, const char *tag);
+
+#endif

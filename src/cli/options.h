@@ -1,0 +1,21 @@
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "derain.h"
+
+typedef struct {
+    DerainSettings settings;
+    char *codec, *preset; /* NULL for the default */
+    double crf;           /* negative for the default */
+    char *output_dir;
+    gboolean force, skip_existing, json, version;
+    GPtrArray *inputs, *outputs; /* paths, in pairs */
+    char *tag;                   /* the version and settings, as the output records them */
+} Options;
+
+/* Exits after --help. */
+bool options_parse(Options *options, int argc, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+#endif

@@ -1,0 +1,11 @@
+#ifndef CLI_PHOTO_H
+#define CLI_PHOTO_H
+
+#include "job.h"
+
+/* Whether the output is named as a photo. */
+bool photo_is_wanted(const Job *job);
+
+bool photo_process(const Job *job, GError **error);
+
+#endif

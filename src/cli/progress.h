@@ -1,0 +1,14 @@
+/* A bar on standard error, if that is a terminal. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include <stdint.h>
+
+void progress_start(const char *name);
+
+/* `fraction` is negative if the length is unknown. */
+void progress_update(int64_t frames, double fraction);
+
+void progress_clear(void);
+
+#endif
