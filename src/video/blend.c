@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHROMA_BLOCK 8
+#define WIDEST_BLOCK 16 /* of chroma that moves as one */
+#define BLOCK_HEIGHT 8
 #define SPAN 512 /* the most pixels of a row that are blended at once */
 G_STATIC_ASSERT(SPAN % (WINDOW_PIXELS << MAX_SCALE) == 0);
 
+#define TILE_STRIDE (SPAN + 64) /* with room for a block's spill */
+
 typedef struct {
-    alignas(64) uint8_t rows[PICTURE_BAND][SPAN];
+    alignas(64) uint8_t rows[PICTURE_BAND][TILE_STRIDE];
 } Tile;
 
 /* Repeats each value 2^scale times, to fill `width` pixels. */
@@ -36,9 +39,9 @@ static void blend_luma(const Blend *blend, const Picture *clean, Rect area)
     Plane aligned[2]; /* from the area's corner */
     for (int i = 0; i < 2; i++) {
         if (alignment && scale) {
-            aligned[i] = (Plane){.data = tiles[i].rows[0], .stride = SPAN};
+            aligned[i] = (Plane){.data = tiles[i].rows[0], .stride = TILE_STRIDE};
             alignment_warp(alignment, i, alignment->references[i].picture->planes, scale, scale,
-                           area, aligned[i].data, SPAN);
+                           area, aligned[i].data, TILE_STRIDE);
         } else {
             const Plane *whole = alignment ? alignment->references[i].aligned : luma;
             aligned[i] = (Plane){.data = plane_at(whole, area.x, area.y), .stride = whole->stride};
@@ -88,16 +91,16 @@ static void measure_removal(uint8_t *removed, const Picture *input, const Pictur
                        halved(area.width, 1));
 }
 
-static int nearest_vector(int block_start, int bits, int n_vectors)
+/* `bits` is log2 of the size of a sample of chroma, in 128ths of a searched pixel. */
+static int nearest_vector(int position, int bits, int n_vectors)
 {
-    int centre = (block_start + CHROMA_BLOCK / 2) << bits;
-    return MIN((centre + 64 * MOTION_STEP) / (128 * MOTION_STEP), n_vectors - 1);
+    return MIN(((position << bits) + 64 * MOTION_STEP) / (128 * MOTION_STEP), n_vectors - 1);
 }
 
-static int block_source(int block_start, int sixteenths, int bits, int size)
+static int block_source(int start, int sixteenths, int bits, int size)
 {
     int distance = (8 * abs(sixteenths) + (1 << bits) / 2) >> bits;
-    return CLAMP(block_start + (sixteenths < 0 ? -distance : distance), -CHROMA_BLOCK, size);
+    return CLAMP(start + (sixteenths < 0 ? -distance : distance), -PLANE_BORDER, size);
 }
 
 /* Moves blocks by whole samples, at a fraction of a warp's cost. Chroma is smooth, and under steady
@@ -105,25 +108,24 @@ static int block_source(int block_start, int sixteenths, int bits, int size)
 static void align_chroma(Tile out[2], const Reference *reference, int scale, Rect area)
 {
     const Layout *layout = reference->picture->layout;
-    const Plane *planes = &reference->picture->planes[1];
-    const ptrdiff_t stride = planes->stride;
-    /* Log2 of the size of a sample of chroma in 128ths of a searched pixel. */
-    const int bits_x = 7 + layout->chroma_shift_x - scale,
-              bits_y = 7 + layout->chroma_shift_y - scale;
-    const MotionGrid *grid = &reference->field->levels[0];
+    const Plane planes[2] = {reference->picture->planes[1], reference->picture->planes[2]};
+    const int bits_x = 7 + layout->chroma_shift_x - scale;
+    const int bits_y = 7 + layout->chroma_shift_y - scale;
+    const MotionGrid grid = reference->field->levels[0];
+    /* Each copy is as wide as the widest block; the next block writes over what is too much. */
+    const int block_width = bits_x < 7 ? WIDEST_BLOCK : WIDEST_BLOCK / 2;
 
-    for (int j = 0; j < area.height; j += CHROMA_BLOCK) {
-        int row = nearest_vector(area.y + j, bits_y, grid->rows);
-        const MotionVector *vectors = motion_field_row(reference->field, row);
-        for (int i = 0; i < area.width; i += CHROMA_BLOCK) {
-            MotionVector vector = vectors[nearest_vector(area.x + i, bits_x, grid->columns)];
+    for (int j = 0; j < area.height; j += BLOCK_HEIGHT) {
+        int row = nearest_vector(area.y + j + BLOCK_HEIGHT / 2, bits_y, grid.rows);
+        for (int i = 0; i < area.width; i += block_width) {
+            int column = nearest_vector(area.x + i + block_width / 2, bits_x, grid.columns);
+            MotionVector vector = grid.vectors[row * grid.columns + column];
             int x = block_source(area.x + i, vector.x, bits_x, planes->width);
             int y = block_source(area.y + j, vector.y, bits_y, planes->height);
-            for (int p = 0; p < 2; p++) {
-                const uint8_t *from = plane_at(&planes[p], x, y);
-                for (int line = 0; line < CHROMA_BLOCK; line++)
-                    memcpy(&out[p].rows[j + line][i], from + line * stride, CHROMA_BLOCK);
-            }
+            for (int p = 0; p < 2; p++)
+                for (int line = 0; line < BLOCK_HEIGHT; line++)
+                    memcpy(&out[p].rows[j + line][i], plane_at(&planes[p], x, y + line),
+                           WIDEST_BLOCK);
         }
     }
 }
