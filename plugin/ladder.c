@@ -12,7 +12,7 @@
 #define MAX_HOLD (60 * GST_SECOND)
 #define HOPELESS_HOLD (600 * GST_SECOND)
 #define HOLD_GROWTH 4            /* for each climb that fails */
-#define LASTED (10 * GST_SECOND) /* a climb that holds this long has not failed */
+#define LASTED (60 * GST_SECOND) /* a climb that holds this long has not failed */
 
 const char *step_name(Step step)
 {
