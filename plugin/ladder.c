@@ -78,12 +78,28 @@ static void descend(Ladder *ladder, const DerainSettings *settings)
     };
 }
 
+/* When the machine frees up, this step gets faster and so would the one above. Copying says too
+ * little about filtering, so from the bottom we can only try, and this gives 0. */
+static double expected_above(const Ladder *ladder)
+{
+    if (ladder->step == STEP_UNFILTERED || ladder->load_before <= 0)
+        return 0;
+    return ladder->load_above * ladder->load / ladder->load_before;
+}
+
+static bool has_eased(const Ladder *ladder)
+{
+    double expected = expected_above(ladder);
+    return expected > 0 && expected < MIN(COMFORTABLE, EASED * ladder->load_above);
+}
+
 static void climb(Ladder *ladder, const DerainSettings *settings)
 {
     Step step = ladder->step - 1;
     while (step > STEP_AS_SET && guess_share(step, settings) == 1)
         step--;
-    *ladder = (Ladder){.step = step, .climbed = true, .failures = ladder->failures};
+    guint failures = has_eased(ladder) ? 0 : ladder->failures;
+    *ladder = (Ladder){.step = step, .climbed = true, .failures = failures};
 }
 
 static bool may_climb(const Ladder *ladder)
@@ -91,17 +107,11 @@ static bool may_climb(const Ladder *ladder)
     if (ladder->step == STEP_AS_SET || ladder->held < HOLD || ladder->backlog > 0 ||
         ladder->load > COMFORTABLE)
         return false;
+    if (has_eased(ladder))
+        return true;
+    if (expected_above(ladder) > HOPELESS && ladder->failures > 0)
+        return ladder->held >= HOPELESS_HOLD;
 
-    /* When the machine frees up, this step gets faster and so would the one above. Copying says
-     * too little about filtering, so from the bottom we can only try. */
-    if (ladder->load_above > 0 && ladder->step != STEP_UNFILTERED) {
-        double share = ladder->load / ladder->load_before;
-        double expected = ladder->load_above * share;
-        if (share < EASED && expected < COMFORTABLE)
-            return true;
-        if (expected > HOPELESS && ladder->failures > 0)
-            return ladder->held >= HOPELESS_HOLD;
-    }
     GstClockTime hold = HOLD;
     for (guint i = 0; i < ladder->failures && hold < MAX_HOLD; i++)
         hold *= HOLD_GROWTH;

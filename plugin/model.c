@@ -8,15 +8,15 @@ static void install(GstDerain *self, const char *path, DerainModel *model)
     char *copy = g_strdup(path);
 
     GST_OBJECT_LOCK(self);
-    g_autofree char *old_path = properties->model_path;
+    char *old_path = properties->model_path;
     DerainModel *old_model = properties->settings.model;
     properties->model_path = copy;
     properties->settings.model = model;
     properties->serial++;
     GST_OBJECT_UNLOCK(self);
 
-    if (old_model)
-        derain_model_unref(old_model);
+    g_free(old_path);
+    derain_model_unref(old_model);
 }
 
 static bool load(GstDerain *self, const char *path, GError **error)

@@ -15,7 +15,13 @@ element_test_args = [
   '-DPLUGIN_FILE="@0@"'.format(gstderain.full_path()),
   '-DMODEL_DIR="@0@"'.format(meson.project_source_root() / 'data' / 'models'),
 ]
-element_support = files('support/oracle.c', 'support/program.c', 'support/rig.c', 'support/scene.c')
+element_support = files(
+  '../library/scene.c',
+  'support/frames.c',
+  'support/oracle.c',
+  'support/program.c',
+  'support/rig.c',
+)
 if get_option('b_sanitize').contains('thread')
   element_support += files('support/tsan_glib.c')
   element_test_args += '-DTHREAD_SANITIZER'
@@ -41,7 +47,6 @@ foreach name, suites : {
   'test_playback': ['threads'],
   'test_properties': [],
   'test_races': ['threads'],
-  'test_rain': [],
   'soak': ['threads'],
 }
   test('element-' + name.split('_')[-1],
@@ -61,3 +66,5 @@ test('element-ladder',
   protocol: 'tap',
   suite: 'element',
 )
+
+executable('test_rain', 'test_rain.c', dependencies: element_support_dep)

@@ -6,8 +6,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "support/frames.h"
 #include "support/program.h"
-#include "support/scene.h"
 
 #define STREAMS 8
 #define ROUNDS 10
@@ -136,7 +136,7 @@ static void start(Camera *camera)
     camera->derain = child(camera->pipeline, "derain");
     camera->capsfilter = child(camera->pipeline, "caps");
     change_caps(camera);
-    add_probe(child(camera->pipeline, "source"), "src", GST_PAD_PROBE_TYPE_BUFFER, scene_probe,
+    add_probe(child(camera->pipeline, "source"), "src", GST_PAD_PROBE_TYPE_BUFFER, frame_draw_probe,
               NULL);
     add_probe(child(camera->pipeline, "sink"), "sink", GST_PAD_PROBE_TYPE_BUFFER, count, camera);
     set_state(camera->pipeline, GST_STATE_PLAYING);

@@ -50,7 +50,7 @@ static void push_from_pool(Rig *rig, GstBufferPool *pool, int index)
     g_assert_cmpint(gst_buffer_pool_acquire_buffer(pool, &buffer, NULL), ==, GST_FLOW_OK);
     GstVideoFrame frame;
     g_assert_true(gst_video_frame_map(&frame, &rig->info, buffer, GST_MAP_READWRITE));
-    scene_draw(&frame, index, true);
+    frame_draw(&frame, index, true);
     gst_video_frame_unmap(&frame);
     g_assert_cmpint(gst_harness_push(rig->harness, buffer), ==, GST_FLOW_OK);
 }
@@ -92,14 +92,14 @@ static void test_meta_larger_than_caps(void)
     g_autoptr(Rig) rig = rig_new("strength=0");
     GstVideoInfo coded;
     gst_video_info_set_format(&coded, GST_VIDEO_FORMAT_I420, 512, 400);
-    GstBuffer *buffer = scene_buffer(&coded, 0, false);
+    GstBuffer *buffer = frame_new(&coded, 0, false);
     gst_buffer_add_video_meta(buffer, 0, GST_VIDEO_FORMAT_I420, coded.width, coded.height);
     gst_harness_push(rig->harness, buffer);
     rig_play(rig, "eos");
 
     g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-    g_autoptr(GstBuffer) corner = scene_buffer(&rig->info, 0, false);
-    g_assert_true(picture_equal(&rig->info, output, corner));
+    g_autoptr(GstBuffer) corner = frame_new(&rig->info, 0, false);
+    g_assert_true(frames_equal(&rig->info, output, corner));
 }
 
 static void test_short_frame(void)

@@ -180,7 +180,7 @@ static void test_full_range(void)
         gst_harness_push(rig->harness, gst_buffer_ref(flat));
         rig_play(rig, "drain");
         g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-        g_assert_true(picture_equal(&rig->info, flat, output));
+        g_assert_true(frames_equal(&rig->info, flat, output));
     }
 }
 

@@ -108,7 +108,7 @@ static void test_gap_buffer(void)
     oracle_check(&oracle, rig, "0 1");
     g_autoptr(GstBuffer) sent = rig_frame(rig, 2);
     g_autoptr(GstBuffer) received = gst_harness_pull(rig->harness);
-    g_assert_true(picture_equal(&rig->info, sent, received));
+    g_assert_true(frames_equal(&rig->info, sent, received));
 }
 
 /* videorate flags its copies of a frame GAP. They must not bring the rain back. */
@@ -152,7 +152,7 @@ static void test_key_units(void)
     Oracle oracle = oracle_for(rig);
     start_segment(rig, 8, GST_SEGMENT_FLAG_TRICKMODE | GST_SEGMENT_FLAG_TRICKMODE_KEY_UNITS);
     rig_play(rig, "0 4 8");
-    oracle_check(&oracle, rig, "0 !4 !8");
+    oracle_check(&oracle, rig, "0 drain !4 drain !8");
 }
 
 int main(int argc, char **argv)

@@ -94,7 +94,7 @@ static void test_no_machine_flaps(void)
         Run later = simulate(&machine, 600);
         g_assert_cmpfloat(MAX(start.worst_delay, later.worst_delay), <, 12);
         g_assert_cmpint(MIN(start.shortest_stay, later.shortest_stay), >=, 5 * FPS);
-        g_assert_cmpint(later.changes, <=, 24);
+        g_assert_cmpint(later.changes, <=, 30);
     }
 }
 

@@ -98,7 +98,7 @@ static bool next_is_untouched(Rig *rig, int index)
 {
     g_autoptr(GstBuffer) input = rig_frame(rig, index);
     g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-    return picture_equal(&rig->info, input, output);
+    return frames_equal(&rig->info, input, output);
 }
 
 static void test_passthrough(void)
@@ -135,7 +135,7 @@ static void test_pause_forgets_history(void)
     g_autoptr(Rig) rig = rig_new("");
     g_autoptr(GstBuffer) a = frame_after_pause("0 1 2 drain");
     g_autoptr(GstBuffer) b = frame_after_pause("5 6 7 drain");
-    g_assert_true(picture_equal(&rig->info, a, b));
+    g_assert_true(frames_equal(&rig->info, a, b));
 }
 
 static void test_strength_is_controllable(void)
@@ -183,7 +183,7 @@ static void test_switch_applies_to_the_next_frame(void)
                 rig_play(rig, "3");
             }
             g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-            g_assert_true(picture_equal(&rig->info, output, unswitched->pdata[frame]) ==
+            g_assert_true(frames_equal(&rig->info, output, unswitched->pdata[frame]) ==
                           (frame < 2));
         }
     }
@@ -198,7 +198,7 @@ typedef struct {
 
 static const BadModel BAD_MODELS[] = {
     {.name = "missing", .cause = "No such file"},
-    {"cut-off", "cut", 5000, NULL, NULL},
+    {"cut-off", "truncated", 5000, NULL, NULL},
     {"wrong-version", "format", -1,
      "derain.format\x12\x01"
      "1",

@@ -21,7 +21,7 @@ static GstElement *rainy_pipeline(void)
 {
     GstElement *pipeline = launch("videotestsrc name=source pattern=black ! " TINY
                                   " ! derain name=derain ! fakesink name=sink");
-    add_probe(child(pipeline, "source"), "src", GST_PAD_PROBE_TYPE_BUFFER, scene_probe, NULL);
+    add_probe(child(pipeline, "source"), "src", GST_PAD_PROBE_TYPE_BUFFER, frame_draw_probe, NULL);
     return pipeline;
 }
 

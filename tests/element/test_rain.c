@@ -14,12 +14,12 @@ static double rain_level(Rig *rig)
 static double rain_left(Rig *rig, int index)
 {
     g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-    g_autoptr(GstBuffer) wet = scene_buffer(&rig->info, index, true);
-    g_autoptr(GstBuffer) dry = scene_buffer(&rig->info, index, false);
+    g_autoptr(GstBuffer) wet = frame_new(&rig->info, index, true);
+    g_autoptr(GstBuffer) dry = frame_new(&rig->info, index, false);
     g_assert_cmpuint(GST_BUFFER_OFFSET(output), ==, index);
     if (GST_VIDEO_INFO_HAS_ALPHA(&rig->info))
-        g_assert_cmpfloat(picture_distance(&rig->info, output, wet, 3), ==, 0);
-    return picture_distance(&rig->info, output, dry, 0) / picture_distance(&rig->info, wet, dry, 0);
+        g_assert_cmpfloat(frames_distance(&rig->info, output, wet, 3), ==, 0);
+    return frames_distance(&rig->info, output, dry, 0) / frames_distance(&rig->info, wet, dry, 0);
 }
 
 static void test_removed_in_every_format(void)
@@ -56,10 +56,10 @@ static void test_wakes_within_two_frames(void)
     rig->dry = false;
     rig_play_range(rig, 100, 102);
 
-    g_autoptr(GstBuffer) dry = scene_buffer(&rig->info, 0, false);
+    g_autoptr(GstBuffer) dry = frame_new(&rig->info, 0, false);
     for (int i = 0; i < 100; i++) {
         g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-        g_assert_true(picture_equal(&rig->info, output, dry));
+        g_assert_true(frames_equal(&rig->info, output, dry));
     }
     rain_left(rig, 100);
     g_assert_cmpfloat(rain_left(rig, 101), <, 0.4);

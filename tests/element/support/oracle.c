@@ -33,8 +33,7 @@ GPtrArray *oracle_run(const Oracle *oracle, const char *script)
             continue;
         }
         bool discont = **word == '!';
-        GstBuffer *buffer =
-            scene_buffer(info, (int)g_ascii_strtoll(*word + discont, NULL, 10), true);
+        GstBuffer *buffer = frame_new(info, (int)g_ascii_strtoll(*word + discont, NULL, 10), true);
         DerainFrame frame =
             frame_over(info, buffer, oracle->flags | (discont ? DERAIN_FRAME_DISCONT : 0));
         derain_filter_push(filter, &frame);
@@ -54,7 +53,7 @@ void oracle_check(const Oracle *oracle, Rig *rig, const char *script)
     g_autoptr(GPtrArray) expected = oracle_run(oracle, script);
     for (guint i = 0; i < expected->len; i++) {
         g_autoptr(GstBuffer) output = gst_harness_pull(rig->harness);
-        if (!picture_equal(&oracle->info, output, expected->pdata[i]))
+        if (!frames_equal(&oracle->info, output, expected->pdata[i]))
             g_error("frame %u of '%s' is not what the library gives", i, script);
     }
 }
@@ -64,7 +63,7 @@ bool oracle_differs(const Oracle *a, const char *script_a, const Oracle *b, cons
     g_autoptr(GPtrArray) first = oracle_run(a, script_a);
     g_autoptr(GPtrArray) second = oracle_run(b, script_b);
     for (guint i = 0; i < first->len; i++)
-        if (!picture_equal(&a->info, first->pdata[i], second->pdata[i]))
+        if (!frames_equal(&a->info, first->pdata[i], second->pdata[i]))
             return true;
     return false;
 }

@@ -85,7 +85,7 @@ GstBuffer *rig_frame(Rig *rig, int index)
 {
     const GstVideoInfo *info = &rig->info;
     GstClockTime period = info->fps_n ? GST_SECOND * info->fps_d / info->fps_n : PERIOD;
-    GstBuffer *buffer = scene_buffer(info, index, !rig->dry);
+    GstBuffer *buffer = frame_new(info, index, !rig->dry);
     GST_BUFFER_PTS(buffer) = index * period;
     GST_BUFFER_DURATION(buffer) = period;
     GST_BUFFER_OFFSET(buffer) = index;

@@ -7,8 +7,8 @@
 
 #include <gst/check/gstharness.h>
 
+#include "frames.h"
 #include "program.h"
-#include "scene.h"
 
 #define PERIOD (40 * GST_MSECOND)
 #define VIDEO(format, width, height)                                                               \

@@ -5,14 +5,14 @@
 #include <stdbool.h>
 
 /* The same `index` always gives the same picture. */
-void scene_draw(GstVideoFrame *frame, int index, bool rain);
+void frame_draw(GstVideoFrame *frame, int index, bool rain);
 
 /* In the default layout, with padding zeroed and no timestamps. */
-GstBuffer *scene_buffer(const GstVideoInfo *info, int index, bool rain);
+GstBuffer *frame_new(const GstVideoInfo *info, int index, bool rain);
 
 /* A buffer probe that draws the rainy scene over a test source's frames. */
-GstPadProbeReturn scene_probe(GstPad *pad, GstPadProbeInfo *probe, gpointer data);
+GstPadProbeReturn frame_draw_probe(GstPad *pad, GstPadProbeInfo *probe, gpointer data);
 
 /* The mean absolute difference of one component, in its own units. */
-double picture_distance(const GstVideoInfo *info, GstBuffer *a, GstBuffer *b, int component);
-bool picture_equal(const GstVideoInfo *info, GstBuffer *a, GstBuffer *b);
+double frames_distance(const GstVideoInfo *info, GstBuffer *a, GstBuffer *b, int component);
+bool frames_equal(const GstVideoInfo *info, GstBuffer *a, GstBuffer *b);
