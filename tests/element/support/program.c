@@ -9,8 +9,9 @@ void program_init(void)
     gst_init(NULL, NULL);
     /* Not through the registry, whose scanner cannot load a plugin built with sanitizers. */
     g_autoptr(GError) error = NULL;
-    g_autoptr(GstPlugin) plugin = gst_plugin_load_file(PLUGIN_FILE, &error);
+    GstPlugin *plugin = gst_plugin_load_file(PLUGIN_FILE, &error);
     g_assert_no_error(error);
+    gst_object_unref(plugin);
 }
 
 void tests_init(int *argc, char ***argv)
