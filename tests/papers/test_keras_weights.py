@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -106,3 +107,11 @@ def test_paper_size_as_keras_writes_it(keras_python, tmp_path, white, options):
     subprocess.run(script, cwd=tmp_path, check=True)
     network = assert_matches_keras(tmp_path / "drd.hdf5", tmp_path / "drd.npz", white, tmp_path)
     assert sum(weights.numel() for weights in network.parameters()) == 5_221_766
+
+
+def test_the_script(tmp_path):
+    script = [sys.executable, HERE.parents[1] / "data/training/import_keras.py"]
+    said = subprocess.check_output([*script, SMALL, tmp_path / "drd.onnx"], text=True)
+    assert "0..255" in said
+    export(import_keras(SMALL)[0], tmp_path / "wanted.onnx")
+    assert (tmp_path / "drd.onnx").read_bytes() == (tmp_path / "wanted.onnx").read_bytes()
