@@ -5,8 +5,6 @@
 #include <stdalign.h>
 #include <string.h>
 
-#define SLACK 4 /* bytes that reading RGB as whole words may pass a row by */
-
 /* Luma's share of red, green and blue, out of 256. Green's is in pixel_split_rgb too. */
 static const int luma_weights[3] = {77, 150, 29};
 
@@ -34,8 +32,7 @@ void original_init(DerainFrame *original, const DerainVideoInfo *info)
         return;
     for (int p = 0; p < format_n_planes(format); p++) {
         original->stride[p] = format_row_bytes(format, p, info->width);
-        original->data[p] =
-            g_malloc0(original->stride[p] * format_rows(format, p, info->height) + SLACK);
+        original->data[p] = g_malloc(original->stride[p] * format_rows(format, p, info->height));
     }
 }
 
@@ -140,8 +137,11 @@ static void unpack_rgb_row(const Picture *picture, Row *colours, const uint8_t *
 
     uint32_t words[DERAIN_MAX_SIZE];
     if (places[0].step == 3) {
-        for (int x = 0; x < width; x++)
+        /* Whole words are faster, but the last would reach into a row of another band. */
+        for (int x = 0; x < width - 1; x++)
             memcpy(&words[x], row + 3 * x, 4);
+        words[width - 1] = 0;
+        memcpy(&words[width - 1], row + 3 * (width - 1), 3);
         row = (const uint8_t *)words;
     }
     /* By component, of which green is left out, and then by the row's place in its pair. */

@@ -45,6 +45,21 @@ static void test_any_thread_count(void)
     }
 }
 
+/* Bands run at once, so none may touch another's rows. */
+static void test_bands_of_any_format(void)
+{
+    for (int format = 0; format < DERAIN_FORMAT_COUNT; format++) {
+        g_autoptr(Clip) input = clip_new_pan(format, 33, 262, 3, (Rain){12, 1.5, 0.5});
+        for (int i = 0; i < 3; i++)
+            clip_frame(input, i)->frame.flags = format % 2 ? DERAIN_FRAME_INTERLACED : 0;
+        DerainSettings settings = variant(format % 3 * 3);
+        g_autoptr(Clip) output = clip_filter(input, settings);
+        settings.n_threads = 1;
+        g_autoptr(Clip) expected = clip_filter(input, settings);
+        assert_same(output, expected);
+    }
+}
+
 static void test_any_instruction_set(void)
 {
     static const unsigned masks[] = {0, CPU_AVX2 | CPU_NEON, CPU_AVX2 | CPU_AVX_VNNI};
@@ -173,6 +188,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/threads/any-count", test_any_thread_count);
+    g_test_add_func("/threads/any-format", test_bands_of_any_format);
     g_test_add_func("/threads/any-instruction-set", test_any_instruction_set);
     g_test_add_func("/threads/streams", test_streams_push_and_pull_at_once);
     g_test_add_func("/threads/quota", test_pool_follows_the_quota);
