@@ -85,13 +85,9 @@ build() {
     ninja -C "$1"
 }
 
-# run_pytest BUILD_DIRECTORY [PYTEST_ARGUMENT...]: from the root, against that build's programs.
-run_pytest() {
-    local directory
-    directory=$(realpath "$1")
-    shift
-    meson devenv -C "$directory" env --chdir="$PWD" \
-        "$venv/bin/python" -m pytest -q --junitxml="$directory/meson-logs/pytest.junit.xml" "$@"
+# run_python BUILD_DIRECTORY ARGUMENT...: the tests' Python, with that build's programs in reach.
+run_python() {
+    meson devenv -C "$1" env --chdir="$PWD" "$venv/bin/python" "${@:2}"
 }
 
 # run_tests BUILD_DIRECTORY [PYTEST_ARGUMENT...]
@@ -101,7 +97,7 @@ run_tests() {
     say "Running the C tests"
     meson test -C "$1" --print-errorlogs || status=1
     say "Running the Python tests"
-    run_pytest "$@" || status=1
+    run_python "$1" -m pytest -q --junitxml="$1/meson-logs/pytest.junit.xml" "${@:2}" || status=1
     scripts/count_tests.py --failed-at-least $status "$1"/meson-logs/*.junit.xml
     return $status
 }
