@@ -136,7 +136,7 @@ def dry_video(folder: Path) -> RawVideo:
     graph = (
         "trim=end_frame=15,tmedian=radius=7,trim=end_frame=1,scale=1920:1080,split[street][car];"
         "[street]loop=-1:1,setpts=N/30/TB[still];[car]crop=480:200:0:660[traffic];"
-        "[still][traffic]overlay=x=n*6:y=660,noise=c0s=3:c0f=t"
+        "[still][traffic]overlay=x=n*6:y=660,noise=c0s=3:c0f=t,format=yuv420p"
     )
     ffmpeg(
         "-i", DEMO, "-lavfi", graph, "-frames:v", str(video.frames), "-f", "rawvideo", video.path
