@@ -132,14 +132,15 @@ def bars(axes: Axes, title: str, values: dict[str, float]) -> None:
 
 
 def plot(figures: Figures, path: Path) -> None:
-    figure = Figure(figsize=(9.5, 4.4), layout="constrained")
+    figure = Figure(figsize=(9.5, 4.4))
+    figure.set_layout_engine("constrained", hspace=0.1, w_pad=0.1)
     whole, *alone = figure.subplots(2, 2).flat
     hd = figures["frames"]["sizes"]["1080p"]
     names = {"light": "derain, light", "full": "derain, full", "x264": "x264", "tmedian": "tmedian"}
     bars(whole, "Rainy 1080p: frames a second", {name: hd[key] for key, name in names.items()})
     for axes, result in zip(alone, figures["networks"]["results"], strict=True):
         speeds = {entry["runtime"]: entry["gmacs"] for entry in best_of_each_runtime(result)}
-        bars(axes, f"{NETWORK_NAMES[result['network']].strip('`')}, network alone: GMAC/s", speeds)
+        bars(axes, f"{NETWORK_NAMES[result['network']].strip('`')} alone: GMAC/s", speeds)
     figure.savefig(path, dpi=100)
 
 
