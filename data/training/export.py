@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor, fx, nn
-
 from networks.layers import (
     FRONT_END,
     RUN_BOUND,
@@ -20,6 +17,8 @@ from networks.layers import (
     Quantise,
     heaviest_run,
 )
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, fx, nn
 
 OPSET = 17
 IR_VERSION = 8
@@ -121,7 +120,9 @@ class GraphWriter:
         y = self.node("Conv", name, x, *parameters, **shape)
         if conv.int8 or conv.norm is None:
             return y
-        norm = self.floats(f"{path}.norm", conv.norm, "weight", "bias", "running_mean", "running_var")
+        norm = self.floats(
+            f"{path}.norm", conv.norm, "weight", "bias", "running_mean", "running_var"
+        )
         return self.node("BatchNormalization", f"{name}.norm", y, *norm, epsilon=conv.norm.eps)
 
     def excitation(self, name: str, path: str, layer: Excitation, x: str) -> str:
@@ -190,7 +191,7 @@ def export(network: Network, path: Path) -> None:
     values: dict[fx.Node, str] = {}
     outputs: dict[str, str] = {}
     for node in LayerTracer().trace(network.eval()).nodes:
-        args: Any = fx.map_arg(node.args, lambda source: values[source])  # type: ignore[arg-type]
+        args: Any = fx.map_arg(node.args, lambda source: values[source])
         if node.op == "placeholder":
             values[node] = writer.dequantise("x", "input", FRONT_END) if network.int8 else "input"
         elif node.op == "call_module":

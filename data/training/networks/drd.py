@@ -22,7 +22,7 @@ class DrdSize:
     detail_blocks: int
 
 
-SLIM = DrdSize(1, 48, 4, 24, 2)
+SLIM = DrdSize(1, 40, 4, 20, 2)
 PAPER = DrdSize(3, 64, 16, 64, 16)
 
 

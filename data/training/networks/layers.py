@@ -1,6 +1,7 @@
 """Layers that both networks share, and the int8 rounding that the slim sizes train with."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,6 +34,24 @@ def round_through(x: Tensor) -> Tensor:
     return x + (x.round() - x).detach()
 
 
+class ClampThrough(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, low: float, high: float) -> Tensor:
+        ctx.save_for_backward(x)
+        ctx.limits = low, high
+        return x.clamp(low, high)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        (x,), (low, high), (gradient,) = ctx.saved_tensors, ctx.limits, gradients
+        return gradient * torch.where(gradient > 0, x > low, x < high), None, None
+
+
+def clamp_through(x: Tensor, low: float, high: float) -> Tensor:
+    """Clamp, but pass the gradients that lead back inside, so that nothing sticks at a limit."""
+    return ClampThrough.apply(x, low, high)
+
+
 class Quantise(nn.Module):
     """Marks a tensor that the engine stores as uint8."""
 
@@ -42,7 +61,7 @@ class Quantise(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         low, high = -self.grid.zero_point, 255 - self.grid.zero_point
-        steps = round_through((x.float() / self.grid.scale).clamp(low, high))
+        steps = round_through(clamp_through(x.float() / self.grid.scale, low, high))
         return (steps * self.grid.scale).to(x.dtype)
 
 
@@ -95,7 +114,11 @@ class Conv(nn.Module):
         if self.int8:
             scale = self.weight_scale()
             weight = round_through(weight / scale) * scale
-        y = functional.conv2d(x, weight, self.bias, 1, self.padding, self.dilation, self.groups)
+        groups = self.groups
+        if self.depthwise and x.is_cuda:
+            # Tensor cores run a diagonal dense kernel well at any size and dilation.
+            weight, groups = weight * torch.eye(groups, device=x.device)[..., None, None], 1
+        y = functional.conv2d(x, weight, self.bias, 1, self.padding, self.dilation, groups)
         return y if self.norm is None else self.norm(y)
 
 
@@ -113,7 +136,9 @@ class Excitation(nn.Module):
             return self.gate(x.mean((2, 3), keepdim=True))
         count, channels, height, width = x.shape
         pixels = x.permute(0, 2, 3, 1)
-        windows = pixels.reshape(count, -1, self.window, width // self.window, self.window, channels)
+        windows = pixels.reshape(
+            count, -1, self.window, width // self.window, self.window, channels
+        )
         gate = self.gate(windows.mean((2, 4)).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         spread = gate[:, :, None, :, None].expand_as(windows)
         return spread.reshape(count, height, width, channels).permute(0, 3, 1, 2)

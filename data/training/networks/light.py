@@ -118,9 +118,9 @@ class Light(Network):
 
     def encode(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The first state, and the attention map's logits."""
+        features = self.unsigned(torch.relu(self.features(x)))
         attended = self.attention(self.unsigned(torch.relu(self.attended(x))))
-        state = torch.cat([self.unsigned(torch.relu(self.features(x))), attended], 1)
-        return state, self.signed(self.marks(attended))
+        return torch.cat([features, attended], 1), self.signed(self.marks(attended))
 
     def decode(self, x: Tensor, state: Tensor) -> Tensor:
         return self.front_end(self.head(state)) if self.int8 else x - self.head(state)

@@ -1,0 +1,157 @@
+"""What a slim network is trained to do, on batches from a feed."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import front_end
+import torch
+from feed import Feed, Reader
+from networks.drd import Drd
+from networks.layers import Network, clamp_through
+from networks.light import MAX_STAGES, Light
+from torch import Tensor
+from torch.nn import functional
+
+# Errors under these floors, in luma steps, stop counting for much.
+SQUARED_FLOOR = 0.5
+ABSOLUTE_FLOOR = 0.1
+MARKED_RAIN = 8  # luma steps that the attention map should mark
+ATTENTION_WEIGHT = 0.3
+DERAINED_WEIGHT = 0.1
+# Later stages see a part of each batch: they cost five times the first, which is the default.
+LATER_SHARE = 4
+LATER_WEIGHT = 0.06
+
+fused = torch.compile(dynamic=False)
+
+
+@dataclass
+class Batch:
+    features: Tensor
+    differences: Tensor | None  # from the two references
+    wet: Tensor
+    rain: Tensor
+    weights: Tensor
+
+    def first(self, count: int) -> "Batch":
+        return Batch(*(None if x is None else x[:count] for x in vars(self).values()))  # type: ignore[arg-type]
+
+
+def applied(removal: Tensor) -> Tensor:
+    rounded = (removal + 0.5).floor()
+    return rounded * (rounded >= front_end.SMALLEST_CHANGE)
+
+
+@fused
+def picture_loss(output: Tensor, batch: Batch, sharpness: Tensor) -> Tensor:
+    """Logarithms make a frame of faint rain, or none, count as much as a downpour. The absolute
+    error makes the network decide, where the squared one alone would half remove a ball."""
+    removal = front_end.removal(output, batch.differences)
+    error = torch.where(
+        batch.rain >= front_end.SMALLEST_CHANGE, removal - batch.rain, removal.relu()
+    )
+    squared = (batch.weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
+    absolute = (batch.weights * error.abs()).mean((1, 2, 3)) + ABSOLUTE_FLOOR
+    return (squared.log() + sharpness * absolute.log()).mean()
+
+
+@fused
+def attention_loss(marks: Tensor, rain: Tensor) -> Tensor:
+    streaks = functional.pixel_unshuffle((rain > MARKED_RAIN).float(), front_end.CELL)
+    return functional.binary_cross_entropy_with_logits(marks.float(), streaks)
+
+
+@fused
+def video_batch(frames: dict[str, Tensor], leftover: Tensor, care: Tensor) -> Batch:
+    """`leftover` is what the network got wrong in the frame before, already aligned."""
+    wet, dry = frames["wet"][:, None].float(), frames["dry"][:, None].float()
+    previous, other = frames["aligned"].float().split(1, 1)
+    previous = (previous + leftover).round().clamp(0, 255)
+    single = frames["context"][:, :1, :1, 1:2] > 128
+    differences = wet - torch.cat([previous, torch.where(single, previous, other)], 1)
+    exposed = frames["fleeting"][:, None] & (wet - dry < front_end.SMALLEST_CHANGE)
+    features = front_end.video_features(wet, differences, frames["context"])
+    return Batch(features, differences, wet, wet - dry, 1 + care * exposed)
+
+
+@fused
+def photo_batch(frames: dict[str, Tensor]) -> Batch:
+    wet, dry = frames["wet"][:, None].float(), frames["dry"][:, None].float()
+    return Batch(front_end.to_cells(wet - 128), None, wet, wet - dry, torch.ones_like(wet))
+
+
+class Objective:
+    """Each call draws a batch and returns its loss.
+
+    `care` is the extra weight of fleeting bright things that are not rain, and `sharpness` that of
+    the absolute error.
+    """
+
+    def __init__(
+        self, network: Network, feed: Feed, batch: int, care: float, sharpness: float
+    ) -> None:
+        self.network, self.stock, self.reader = network, feed.stock, Reader(feed, batch)
+        self.care, self.sharpness = torch.tensor([care, sharpness], device=feed.device)
+        # The filter's output is its next reference, so its mistakes come back to it.
+        self.mistakes = torch.zeros_like(feed.stock["wet"][:, :1], dtype=torch.half)
+
+    def __call__(self) -> Tensor:
+        slots, times = self.reader.draw()
+        frames = {name: x[slots, times] for name, x in self.stock.items() if name != "rain_before"}
+        if self.network.kind == "luma":
+            return self.loss(photo_batch(frames))[0]
+        unfiltered = self.stock["rain_before"][slots, None]
+        before = torch.where(times.view(-1, 1, 1, 1) == 0, unfiltered, self.mistakes[slots])
+        leftover = front_end.follow(before.float(), frames.pop("flow"))
+        batch = video_batch(frames, leftover, self.care)
+        loss, output = self.loss(batch)
+        self.mistakes[slots] = mistakes(output.detach(), batch)
+        return loss
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The loss, and the output that the default settings use."""
+        network = self.network
+        if isinstance(network, Drd):
+            outputs = network(batch.features)
+            first, last = (
+                picture_loss(outputs[x], batch, self.sharpness) for x in ("derained", "output")
+            )
+            return last + DERAINED_WEIGHT * first, outputs["output"]
+
+        assert isinstance(network, Light)
+        state, marks = network.encode(batch.features)
+        state = network.stage(state)
+        output = network.decode(batch.features, state)
+        loss = picture_loss(output, batch, self.sharpness)
+        loss = loss + ATTENTION_WEIGHT * attention_loss(marks, batch.rain)
+        part = batch.first(max(len(state) // LATER_SHARE, 1))
+        state = state[: len(part.wet)]
+        for _ in range(1, MAX_STAGES):
+            state = network.stage(state)
+            later = picture_loss(network.decode(part.features, state), part, self.sharpness)
+            loss = loss + LATER_WEIGHT * later
+        return loss, output
+
+
+@fused
+def mistakes(output: Tensor, batch: Batch) -> Tensor:
+    return (batch.rain - applied(front_end.removal(output, batch.differences))).half()
+
+
+class FiveTermObjective(Objective):
+    """`light` under its paper's loss, for comparison."""
+
+    @functools.cached_property
+    def five_terms(self) -> Callable[..., Tensor]:
+        from papers.loss import Backbone, FiveTermLoss  # timm takes seconds to import
+
+        return FiveTermLoss(Backbone()).to(self.care.device)
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        outputs = self.network(batch.features)
+        marks = functional.pixel_shuffle(outputs.pop("attention"), front_end.CELL)
+        removals = [front_end.removal(x, batch.differences) for x in outputs.values()]
+        pictures = [(batch.wet - clamp_through(x, 0, 255)) / 255 for x in removals]
+        dry = (batch.wet - batch.rain) / 255
+        return self.five_terms(pictures, dry, batch.wet / 255, marks), outputs["stage1"]

@@ -1,0 +1,119 @@
+"""The recipe of the networks that ship."""
+
+import argparse
+import os
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from feed import Feed, Maker
+from front_end import Aligner
+from muon import Muon
+from networks import NETWORKS
+from networks.drd import DetailBlock, RainBlock
+from networks.layers import Conv, Network, Quantise
+from networks.light import Attention, Stage
+from objective import FiveTermObjective, Objective
+from synthesis.examples import photo_example, video_example
+from synthesis.footage import load_footage
+from torch import Tensor
+from trainer import Extent, Job, fit
+
+SHIPPED = ("light", "full", "light-still", "full-still")
+MUON_RATE = 6e-3
+MUON_DECAY = 0.02
+ADAM_RATE = 1.5e-3
+WARM_UP = 0.02
+CARE = 5
+SHARPNESS = 1
+
+
+@dataclass(frozen=True)
+class Scale:
+    side: int
+    batch: int
+    stock: int
+
+
+SCALES = {"cuda": Scale(256, 32, 1024), "cpu": Scale(128, 8, 128)}
+
+
+def schedule(progress: float) -> float:
+    return min(0.01 + progress / WARM_UP, 1 - progress)
+
+
+def optimisers(network: Network, device: torch.device) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden convolutions. The outputs need AdamW's finer steps."""
+    hidden: list[Tensor] = [
+        layer.weight
+        for name, layer in network.named_modules()
+        if isinstance(layer, Conv) and not layer.depthwise and not name.endswith(("head", "marks"))
+    ]
+    others = [x for x in network.parameters() if not any(x is weight for weight in hidden)]
+    muon_rate, adam_rate = (torch.tensor(rate, device=device) for rate in (MUON_RATE, ADAM_RATE))
+    adam = torch.optim.AdamW(
+        others, adam_rate, (0.9, 0.99), weight_decay=0.01, capturable=device.type == "cuda"
+    )
+    return [Muon(hidden, muon_rate, MUON_DECAY), adam]
+
+
+def make_job(name: str, objective: Objective, device: torch.device) -> Job:
+    network = objective.network
+    # Block by block, so that blocks of one shape are compiled once.
+    for layer in network.modules():
+        if isinstance(layer, Attention | Stage | RainBlock | DetailBlock | Quantise):
+            layer.compile(dynamic=False)
+    return Job(name, network, objective, optimisers(network, device), schedule, True, 5)
+
+
+def make_feeds(
+    options: argparse.Namespace, kinds: set[str], device: torch.device
+) -> dict[str, Feed]:
+    footage, scale = load_footage(options.data), SCALES[device.type]
+    aligner = Aligner(options.build)
+    makers: dict[str, Maker] = {
+        "video": lambda chance: video_example(chance, footage, aligner, scale.side),
+        "luma": lambda chance: photo_example(chance, footage, scale.side),
+    }
+    spare = len(os.sched_getaffinity(0)) - 1
+    workers = {
+        "video": spare - spare // 5 * len(kinds - {"video"}),
+        "luma": spare // (4 * len(kinds) - 3),
+    }
+    # A resumed run must not see its first examples again.
+    seed = time.time_ns() if options.seed is None else options.seed
+    return {
+        x: Feed(makers[x], scale.stock, max(workers[x], 1), seed, device) for x in sorted(kinds)
+    }
+
+
+def prepare(device: torch.device) -> None:
+    torch.backends.cudnn.benchmark = True
+    torch.set_float32_matmul_precision("high")
+    torch._dynamo.config.recompile_limit = 64
+
+
+def train(options: argparse.Namespace, limit: Extent, device: torch.device) -> None:
+    prepare(device)
+    networks = {name: NETWORKS[name]() for name in options.network}
+    start_from: Path | None = options.start_from
+    for name, network in networks.items():
+        if start_from is not None:
+            network.load_state_dict(torch.load(start_from / f"{name}.pt"))
+    feeds = make_feeds(options, {network.kind for network in networks.values()}, device)
+    jobs = []
+    for name, network in networks.items():
+        kind = FiveTermObjective if options.loss == "five-term" else Objective
+        feed, batch = feeds[network.kind], SCALES[device.type].batch
+        jobs.append(make_job(name, kind(network.to(device), feed, batch, CARE, SHARPNESS), device))
+
+    def renew() -> None:
+        for feed in feeds.values():
+            feed.renew()
+
+    with ExitStack() as stack:
+        for feed in feeds.values():
+            stack.enter_context(closing(feed))
+        fit(jobs, limit, options.output, renew)

@@ -1,0 +1,99 @@
+"""Whole examples for the two kinds of slim network: short runs of FRAMES frames each."""
+
+import cv2
+import numpy as np
+from front_end import Aligner, Sides
+
+from synthesis import camera, decoys, rain, scenes
+from synthesis.chance import Chance
+from synthesis.footage import CODEC_NOISE, Footage
+
+FRAMES = 8
+DRY_VIDEOS = 0.12
+DRY_PHOTOS = 0.15
+SIDES = (Sides.BOTH,) * 13 + (Sides.PAST,) * 6 + (Sides.SINGLE,)
+FLEETING = 15  # luma steps above both neighbouring frames
+Example = dict[str, np.ndarray]
+
+
+def widen(mask: np.ndarray) -> np.ndarray:
+    tall = mask.view(np.uint8).reshape(-1, mask.shape[2])
+    return cv2.dilate(tall, np.ones((3, 3), np.uint8)).reshape(mask.shape).view(bool)
+
+
+def rainy_clip(chance: Chance, footage: Footage, count: int, side: int) -> tuple[np.ndarray, ...]:
+    """What the camera gives, and the same without its rain. The second is never the brighter."""
+    dry = scenes.dry_clip(chance, footage, count, side)
+    if chance.happens(0.02):
+        cut = chance.below(count)
+        dry[cut:] = scenes.dry_clip(chance, footage, count, side)[cut:]
+    decoys.add_decoys(chance, dry)
+    if chance.happens(0.08):
+        dry *= camera.exposures(chance, count)
+    if chance.happens(0.3):
+        dry += camera.noise(chance, dry.shape)
+    if chance.happens(DRY_VIDEOS):
+        wet = dry.copy()
+    else:
+        wet = rain.lay_on(chance, dry, rain.rain_layer(chance, footage, count, side))
+    if chance.happens(0.08):
+        decoys.add_overlay(chance, dry, wet)
+    dry, wet = camera.to_bytes(dry), camera.to_bytes(wet)
+    if chance.happens(0.35):
+        streaks = wet - dry > 1
+        wet = camera.compress(chance, wet)
+        # The codec's other errors are not ours to mend, but it smears a streak into the next frame.
+        smeared = np.roll(streaks, 1, 0) & (wet.astype(np.int16) - dry > CODEC_NOISE)
+        dry = np.where(widen(streaks) | smeared, np.minimum(dry, wet), wet)
+    return wet, dry
+
+
+def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int) -> Example:
+    """The first reference is aligned without its rain: training adds what the network left."""
+    wet, dry = rainy_clip(chance, footage, FRAMES + 2, side)
+    sides = chance.pick(SIDES)
+    first = 2 if sides == Sides.PAST else 1
+    far = {Sides.BOTH: 1, Sides.PAST: -2, Sides.SINGLE: -1}[sides]
+    left = chance.uniform(0, 0.5)
+    found = []
+    for time in range(first, first + FRAMES):
+        share = 1 if time == first else left
+        previous = cv2.addWeighted(wet[time - 1], share, dry[time - 1], 1 - share, 0)
+        other = previous if sides == Sides.SINGLE else wet[time + far]
+        found.append(aligner.align(wet[time], (previous, other), (dry[time - 1], other), sides))
+    around = np.maximum(np.roll(dry, 1, 0), np.roll(dry, -1, 0))
+    shown = slice(first, first + FRAMES)
+    return {
+        "wet": wet[shown],
+        "dry": dry[shown],
+        "fleeting": (dry.astype(np.int16) - around > FLEETING)[shown],
+        "aligned": np.array([each.aligned for each in found]),
+        "context": np.array([each.features[-1] for each in found]),
+        "flow": np.array([each.flow for each in found]),
+        "rain_before": wet[first - 1] - dry[first - 1],
+    }
+
+
+def photo_pair(chance: Chance, footage: Footage, side: int) -> tuple[np.ndarray, np.ndarray]:
+    zoom = 1 if chance.happens(0.5) else chance.log_uniform(0.5, 1.3)
+    dry = scenes.regrade(
+        chance, scenes.crop(chance, scenes.any_picture(chance, footage)[None], side, zoom)
+    )
+    if chance.happens(0.1):
+        decoys.add_decoys(chance, dry)
+    if chance.happens(DRY_PHOTOS):
+        return camera.to_bytes(dry[0]), camera.to_bytes(dry[0])
+    if footage.photo_rain and chance.happens(0.6):
+        zoom = 1 if chance.happens(0.7) else chance.log_uniform(0.8, 1.5)
+        layer = scenes.crop(chance, chance.pick(footage.photo_rain)[None], side, zoom)
+        layer = layer[:, :, :: chance.pick((1, -1))] * np.float32(chance.uniform(0.55, 1))
+    elif footage.rendered_rain and chance.happens(0.3):
+        layer = rain.rendered(chance, chance.pick(footage.rendered_rain), 1, side)
+    else:
+        layer = rain.falling(chance, 1, side)
+    return camera.to_bytes(rain.lay_on(chance, dry, layer)[0]), camera.to_bytes(dry[0])
+
+
+def photo_example(chance: Chance, footage: Footage, side: int) -> Example:
+    wet, dry = zip(*(photo_pair(chance, footage, side) for _ in range(FRAMES)), strict=True)
+    return {"wet": np.array(wet), "dry": np.array(dry)}

@@ -1,0 +1,145 @@
+"""The training loop: several networks side by side, resumable, on a CPU or a GPU."""
+
+import copy
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from export import export
+from networks.layers import Network
+from torch import Tensor
+
+SAVE_SECONDS = 30
+WARM_UP_CALLS = 3
+
+
+@dataclass
+class Job:
+    name: str
+    network: Network
+    loss: Callable[[], Tensor]  # of a batch that it draws itself
+    optimisers: list[torch.optim.Optimizer]
+    schedule: Callable[[float], float]  # the learning rates' factor, for progress from 0 to 1
+    # Whether each step does the very same work on the GPU alone, and so can be replayed.
+    replayable: bool = False
+    max_gradient: float = float("inf")
+
+
+@dataclass
+class Extent:
+    """How long training is to last, or has lasted. The first limit reached ends it."""
+
+    steps: float = float("inf")
+    seconds: float = float("inf")
+
+
+def save(value: Any, path: Path) -> None:
+    partial = path.with_name(path.name + ".partial")
+    torch.save(value, partial)
+    partial.replace(path)
+
+
+class Run:
+    """A job under way. NAME.pt holds its weights, and NAME.resume.pt all that resuming needs."""
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.job, self.folder = job, folder
+        self.device = next(job.network.parameters()).device
+        # Elsewhere bfloat16 is emulated, and slower than float.
+        self.halves = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        self.rates = [float(group["lr"]) for group in self.groups()]
+        self.total = torch.zeros((), device=self.device)
+        self.done = Extent(0, 0)
+        self.resume_path = folder / f"{job.name}.resume.pt"
+        if self.resume_path.exists():
+            state = torch.load(self.resume_path, self.device)
+            job.network.load_state_dict(state["network"])
+            for optimiser, saved in zip(job.optimisers, state["optimisers"], strict=True):
+                # Only the moments: the options belong to this device.
+                optimiser.load_state_dict(optimiser.state_dict() | {"state": saved})
+            self.done = Extent(*state["done"])
+        self.advance = self.step
+
+    def groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self.job.optimisers for group in optimiser.param_groups]
+
+    def set_rates(self, progress: float) -> None:
+        factor = self.job.schedule(progress)
+        for group, rate in zip(self.groups(), self.rates, strict=True):
+            if isinstance(group["lr"], Tensor):
+                group["lr"].fill_(rate * factor)
+            else:
+                group["lr"] = rate * factor
+
+    def step(self) -> None:
+        network = self.job.network
+        network.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, self.halves, cache_enabled=False):
+            loss = self.job.loss()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), self.job.max_gradient)
+        for optimiser in self.job.optimisers:
+            optimiser.step()
+        self.total += loss.detach()
+
+    def record(self) -> None:
+        """Launching a small network's kernels one by one would take longer than running them."""
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(WARM_UP_CALLS):
+                self.step()
+        with torch.cuda.graph(graph, stream=stream):
+            self.step()
+        self.total.zero_()
+        self.advance = graph.replay
+
+    def save(self, done: Extent) -> None:
+        weights = {name: x.cpu() for name, x in self.job.network.state_dict().items()}
+        if not all(x.isfinite().all() for x in weights.values()):
+            raise FloatingPointError(f"{self.job.name} diverged; its last checkpoint is kept")
+        moments = [optimiser.state_dict()["state"] for optimiser in self.job.optimisers]
+        state = {"network": weights, "optimisers": moments, "done": (done.steps, done.seconds)}
+        save(state, self.resume_path)
+        save(weights, self.folder / f"{self.job.name}.pt")
+
+
+def fit(
+    jobs: Sequence[Job], limit: Extent, folder: Path, between: Callable[[], None] = lambda: None
+) -> None:
+    """Trains on from any checkpoints in `folder`, and writes NAME.onnx there at the end."""
+    folder.mkdir(parents=True, exist_ok=True)
+    runs = [Run(job, folder) for job in jobs]
+    done = min((run.done for run in runs), key=lambda extent: extent.steps)
+
+    def progress() -> float:
+        return max(done.steps / limit.steps, done.seconds / limit.seconds)
+
+    between()
+    for run in runs:
+        run.job.network.train()
+        run.set_rates(min(progress(), 1))
+        if run.job.replayable and run.device.type == "cuda":
+            run.record()
+
+    start, saved = time.monotonic() - done.seconds, copy.copy(done)
+    while progress() < 1:
+        for run in runs:
+            run.set_rates(progress())
+            run.advance()
+        between()
+        done.steps, done.seconds = done.steps + 1, time.monotonic() - start
+        if done.seconds - saved.seconds > SAVE_SECONDS or progress() >= 1:
+            losses = [f"{x.job.name} {x.total / (done.steps - saved.steps):.4f}" for x in runs]
+            print(f"step {done.steps}", f"{done.seconds:.0f} s", *losses, sep=", ", flush=True)
+            for run in runs:
+                run.total.zero_()
+                run.save(done)
+            saved = copy.copy(done)
+
+    with torch.compiler.set_stance("force_eager"):
+        for job in jobs:
+            export(job.network.cpu(), folder / f"{job.name}.onnx")
