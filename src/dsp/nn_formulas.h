@@ -1,12 +1,14 @@
 /* What the plain C kernels and the SIMD kernels spell alike. */
 #pragma once
 
-/* libm's exp differs between systems. Ours is 2^n * exp(r), for x = n * ln 2 + r. */
+/* libm's exp differs between systems. Ours is 2^n * 2^r, for x / ln 2 = n + r, where the series
+ * for 2^r starts with its highest term. */
 #define EXP_LIMIT 80.0f
 #define EXP_LOG2_E 1.44269504f
-#define EXP_REMAINDER(x, n) ((x) - (n)*0.693359375f + (n)*2.12194440e-4f)
-#define EXP_SERIES(r)                                                                              \
-    (1.0f + (r) * (1.0f + (r) * (0.5f + (r) * (1.0f / 6 + (r) * (1.0f / 24 + (r) * (1.0f / 120))))))
+#define EXP_TERMS 6
+static const float exp_series[EXP_TERMS] = {
+    1.3400432e-3f, 9.6760365e-3f, 5.5503272e-2f, 0.24022107f, 0.69314718f, 1.0f,
+};
 #define EXP_POWER_BITS(n) (((n) + 127) << 23)
 
 #define DECODE_WINDOW_SUM(code, sum)                                                               \
@@ -15,10 +17,11 @@
 #define NN_KERNEL_TABLE                                                                            \
     {                                                                                              \
         [NN_CONV_UINT8] = conv_uint8, [NN_DEPTHWISE_UINT8] = depthwise_uint8,                      \
-        [NN_GATED_ADD_UINT8] = gated_add_uint8, [NN_DEQUANTIZE] = dequantize,                      \
-        [NN_CONV_FLOAT] = conv_float, [NN_CONV_FLOAT_FUSED] = conv_float_fused,                    \
-        [NN_DEPTHWISE_FLOAT] = depthwise_float, [NN_IDENTITY] = identity, [NN_SIGMOID] = sigmoid,  \
-        [NN_SOFTMAX] = softmax, [NN_SPREAD_BLOCKS] = spread_blocks, [NN_SPREAD_ONE] = spread_one,  \
-        [NN_ADD] = add, [NN_SUBTRACT] = subtract, [NN_MULTIPLY] = multiply,                        \
+        [NN_MULTIPLY_ADD_UINT8] = multiply_add_uint8, [NN_GATED_ADD_UINT8] = gated_add_uint8,      \
+        [NN_DEQUANTIZE] = dequantize, [NN_CONV_FLOAT] = conv_float,                                \
+        [NN_CONV_FLOAT_FUSED] = conv_float_fused, [NN_DEPTHWISE_FLOAT] = depthwise_float,          \
+        [NN_IDENTITY] = identity, [NN_SIGMOID] = sigmoid, [NN_SOFTMAX] = softmax,                  \
+        [NN_SPREAD_BLOCKS] = spread_blocks, [NN_SPREAD_ONE] = spread_one, [NN_ADD] = add,          \
+        [NN_SUBTRACT] = subtract, [NN_MULTIPLY] = multiply,                                        \
         [NN_SUM_WINDOWS_UINT8] = sum_windows_uint8, [NN_SUM_WINDOWS_FLOAT] = sum_windows_float,    \
     }

@@ -31,6 +31,35 @@ static float larger(float a, float b)
     return a > b ? a : b;
 }
 
+/* fmaf, which is very slow in libm on the CPUs that need these kernels. Rounding the double to an
+ * odd value makes the second rounding harmless. */
+static inline float multiply_add(float a, float b, float c)
+{
+    double product = (double)a * b, sum = product + c, part = sum - product;
+    double error = (product - (sum - part)) + (c - part);
+    uint64_t bits;
+    memcpy(&bits, &sum, sizeof bits);
+    uint64_t inexact = (error < 0) | (error > 0);
+    bits = (bits - (inexact & ((error < 0) != (sum < 0)))) | inexact;
+    memcpy(&sum, &bits, sizeof sum);
+    return (float)sum;
+}
+
+static int clamp(int value, int low, int high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
+static int multiply_fractions(int a, int b)
+{
+    return (a * b + (1 << 14)) >> 15;
+}
+
+static int add_saturated(int a, int b)
+{
+    return clamp(a + b, INT16_MIN, INT16_MAX);
+}
+
 static float load(const uint8_t *row, int x)
 {
     return ((const float *)row)[x];
@@ -43,22 +72,25 @@ static float decode(NnCode code, const uint8_t *row, int lane, int x)
 
 static inline void finish(const NnEpilogue *e, float v, uint8_t *const *out, int c, int x)
 {
-    v = v * e->scale[c] + e->bias[c];
+    v = multiply_add(v, e->scale[c], e->bias[c]);
     if (e->slope)
-        v = larger(v, 0) + smaller(v, 0) * e->slope[c] + e->shift;
+        v = multiply_add(smaller(v, 0), e->slope[c], larger(v, 0)) + e->shift;
     if (e->to_uint8)
         out[c / NN_QUAD][x * NN_QUAD + c % NN_QUAD] = (uint8_t)rintf(larger(smaller(v, 255), 0));
     else
         ((float *)out[c])[x] = smaller(e->high, larger(e->low, v));
 }
 
+/* Of x up to EXP_LIMIT. */
 static float exponential(float x)
 {
-    x = larger(smaller(x, EXP_LIMIT), -EXP_LIMIT);
-    float n = rintf(x * EXP_LOG2_E), r = EXP_REMAINDER(x, n), power;
+    x = larger(x, -EXP_LIMIT) * EXP_LOG2_E;
+    float n = rintf(x), series = exp_series[0], power;
+    for (int i = 1; i < EXP_TERMS; i++)
+        series = multiply_add(series, x - n, exp_series[i]);
     int32_t bits = EXP_POWER_BITS((int32_t)n);
     memcpy(&power, &bits, sizeof power);
-    return EXP_SERIES(r) * power;
+    return series * power;
 }
 
 KERNEL(conv_uint8)
@@ -103,13 +135,56 @@ KERNEL(conv_float_fused)
     conv_float(op, in, out, width);
 }
 
-static float sum_taps_uint8(const NnOperation *op, const uint8_t *const *in, int c, int x)
+KERNEL(depthwise_uint8)
 {
     const int8_t(*weights)[NN_QUAD][2] = op->weights;
-    int first = c / NN_QUAD * op->n_inputs, lane = c % NN_QUAD, sum = 0;
-    for (int k = first; k < first + op->n_inputs; k++)
-        sum += in[k][x * NN_QUAD + lane] * weights[k / 2][lane][k % 2];
-    return (float)sum;
+    for (int q = 0; q < op->n_quads; q++) {
+        const NnRescale *rescale = &op->rescales[q];
+        for (int x = 0; x < width * NN_QUAD; x++) {
+            int lane = x % NN_QUAD, sum = 0;
+            for (int k = q * op->n_inputs; k < (q + 1) * op->n_inputs; k++)
+                sum += in[k][x] * weights[k / 2][lane][k % 2];
+            sum =
+                add_saturated(multiply_fractions(sum, rescale->factor[lane]), rescale->bias[lane]);
+            out[q][x] = clamp(sum >> rescale->shift, 0, UINT8_MAX);
+        }
+    }
+}
+
+static int centre(const NnMultiplyAdd *m, const uint8_t *const *in, int operand, int x)
+{
+    return (in[operand][x] - m->zero_points[operand]) * (1 << 7);
+}
+
+static uint8_t add_product(const NnMultiplyAdd *m, int a, int product)
+{
+    int sum = add_saturated(add_saturated(multiply_fractions(a, m->a_factor), product), m->bias);
+    return clamp(sum >> NN_MULTIPLY_ADD_SHIFT, 0, UINT8_MAX);
+}
+
+KERNEL(multiply_add_uint8)
+{
+    const NnMultiplyAdd *m = op->weights;
+    for (int q = 0; q < op->n_quads; q++, in += 3) {
+        for (int x = 0; x < width * NN_QUAD; x++) {
+            int product = multiply_fractions(centre(m, in, 1, x), centre(m, in, 2, x));
+            out[q][x] =
+                add_product(m, centre(m, in, 0, x), multiply_fractions(product, m->product_factor));
+        }
+    }
+}
+
+KERNEL(gated_add_uint8)
+{
+    const NnMultiplyAdd *m = op->weights;
+    for (int q = 0; q < op->n_quads; q++, in += 2 + NN_QUAD) {
+        for (int x = 0; x < width * NN_QUAD; x++) {
+            float gate = larger(smaller(load(in[2 + x % NN_QUAD], x / NN_QUAD / NN_BLOCK), 1), 0);
+            int factor = (int)rintf(gate * m->product_factor);
+            out[q][x] = add_product(m, centre(m, in, 0, x),
+                                    multiply_fractions(centre(m, in, 1, x), factor));
+        }
+    }
 }
 
 static float sum_taps_float(const NnOperation *op, const uint8_t *const *in, int c, int x)
@@ -117,16 +192,8 @@ static float sum_taps_float(const NnOperation *op, const uint8_t *const *in, int
     const float *weights = op->weights;
     float sum = 0;
     for (int k = c * op->n_inputs; k < (c + 1) * op->n_inputs; k++)
-        sum += load(in[k], x) * weights[k];
+        sum = multiply_add(load(in[k], x), weights[k], sum);
     return sum;
-}
-
-static float add_gated(const NnCode *codes, const uint8_t *const *in, int c, int x)
-{
-    int lane = c % NN_QUAD;
-    in += c / NN_QUAD * (2 + NN_QUAD);
-    return decode(codes[0], in[0], lane, x) +
-           decode(codes[1], in[1], lane, x) * load(in[2 + lane], x / NN_BLOCK);
 }
 
 static float decode_channel(const NnCode *codes, const uint8_t *const *in, int c, int x)
@@ -134,12 +201,10 @@ static float decode_channel(const NnCode *codes, const uint8_t *const *in, int c
     return decode(codes[c], in[c], codes[c].lane, x);
 }
 
-POINTWISE_KERNEL(depthwise_uint8, sum_taps_uint8(op, in, c, x))
 POINTWISE_KERNEL(depthwise_float, sum_taps_float(op, in, c, x))
-POINTWISE_KERNEL(gated_add_uint8, add_gated(op->weights, in, c, x))
 POINTWISE_KERNEL(dequantize, decode_channel(op->weights, in, c, x))
 POINTWISE_KERNEL(identity, load(in[c], x))
-POINTWISE_KERNEL(sigmoid, 1.0f / (1.0f + exponential(-load(in[c], x))))
+POINTWISE_KERNEL(sigmoid, 1.0f / (1.0f + exponential(smaller(-load(in[c], x), EXP_LIMIT))))
 POINTWISE_KERNEL(spread_blocks, load(in[c], x / NN_BLOCK))
 POINTWISE_KERNEL(spread_one, load(in[c], 0))
 POINTWISE_KERNEL(add, load(in[2 * c], x) + load(in[2 * c + 1], x))
@@ -154,8 +219,10 @@ KERNEL(softmax)
             top = larger(top, load(in[c], x));
         for (int c = 0; c < op->n_inputs; c++)
             sum += exponential(load(in[c], x) - top);
-        for (int c = 0; c < op->n_quads * NN_QUAD; c++)
-            finish(&op->epilogue, exponential(load(in[c], x) - top) * (1.0f / sum), out, c, x);
+        for (int c = 0; c < op->n_quads * NN_QUAD; c++) {
+            float power = c < op->n_inputs ? exponential(load(in[c], x) - top) : 0;
+            finish(&op->epilogue, power * (1.0f / sum), out, c, x);
+        }
     }
 }
 

@@ -12,17 +12,36 @@
 #define NN_QUAD 4
 #define NN_PIXEL_BYTES 4
 #define NN_BLOCK 16 /* widths are multiples of this */
+#define NN_MAX_WIDTH 256
 #define NN_MAX_CHANNELS 512
 #define NN_LONGEST_RUN 8
 
-/* What every kernel does to a channel's value v before it stores it. */
+/* What most kernels do to a channel's value v before they store it. */
 typedef struct {
-    const float *scale, *bias; /* v = v * scale + bias */
+    const float *scale, *bias; /* v = v * scale + bias, rounded once */
     const float *slope;        /* unless NULL, v = (v < 0 ? v * slope : v) + shift */
     float shift;
     bool to_uint8;   /* rounds and saturates: a plane for each quad, not one for each channel */
     float low, high; /* clamps floats */
 } NnEpilogue;
+
+/* Kernels with little work for each value stay in 16 bits, where a vector holds twice as many.
+ * Below, x * y is rounded to (x * y + 2^14) >> 15, and sums saturate. No factor is -2^15. */
+
+/* A quad of depthwise results is (sum * factor + bias) >> shift. */
+typedef struct {
+    int16_t factor[NN_QUAD], bias[NN_QUAD];
+    int shift;
+} NnRescale;
+
+/* With each code centred and shifted left by 7, a + b * c is
+ * (a * a_factor + (b * c) * product_factor + bias) >> NN_MULTIPLY_ADD_SHIFT. A gate is a float
+ * within 0 to 1, and gives (a * a_factor + b * rint(gate * product_factor) + bias) instead. */
+#define NN_MULTIPLY_ADD_SHIFT 6
+typedef struct {
+    int16_t zero_points[3];
+    int16_t a_factor, product_factor, bias;
+} NnMultiplyAdd;
 
 /* The constants of one call. The list of kernels says which of them each one reads. */
 typedef struct {
@@ -30,6 +49,7 @@ typedef struct {
     int n_inputs;
     const void *weights;
     const int32_t *weight_sums; /* by output channel, for instruction sets that centre the input */
+    const NnRescale *rescales;  /* by quad */
     int run;                    /* how many inputs in a row may be summed in 16 bits */
     NnEpilogue epilogue;
 } NnOperation;
@@ -46,13 +66,14 @@ typedef enum {
      * and 1 sum to at most 128 and its negative ones to at least -128; the same on 2 and 3.
      * Before it is rounded, a result lies within 2^30. */
     NN_CONV_UINT8,
-    /* in[quad][n_inputs taps, an even number]; int8 weights [quad][pair][channel][tap]. A channel's
-     * weights of either sign sum to within 128, its result lies within 2^30, and it is uint8. */
+    /* These three make uint8, and have no epilogue.
+     * in[quad][n_inputs taps, an even number]; int8 weights [quad][pair][channel][tap]; rescales.
+     * A channel's weights of either sign sum to within 128. */
     NN_DEPTHWISE_UINT8,
-    /* a + b * gate. in[quad][a, b, four gates with a value for each block]; NnCode weights[a, b] */
-    NN_GATED_ADD_UINT8,
-    NN_DEQUANTIZE,       /* in[channel]; NnCode weights[channel] */
-    NN_CONV_FLOAT,       /* in[n_inputs]; weights [quad][input][channel] */
+    NN_MULTIPLY_ADD_UINT8, /* in[quad][a, b, c]; NnMultiplyAdd weights */
+    NN_GATED_ADD_UINT8, /* the same, but c is four planes with a gate for each block, of NN_BLOCK */
+    NN_DEQUANTIZE,      /* in[channel]; NnCode weights[channel] */
+    NN_CONV_FLOAT,      /* in[n_inputs]; weights [quad][input][channel] */
     NN_CONV_FLOAT_FUSED, /* the same, but may round each multiply-add only once */
     NN_DEPTHWISE_FLOAT,  /* in[channel][n_inputs taps]; weights [channel][tap] */
     NN_IDENTITY,         /* in[channel], as for the next four */

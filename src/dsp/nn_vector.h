@@ -1,16 +1,32 @@
 /* Vectors of VECTOR_BYTES, and what the compiler does well with them on any instruction set. */
 #pragma once
 
+#include <stddef.h>
 #include <string.h>
 
 #include "dsp/nn_kernels.h"
 
 #define LANES (VECTOR_BYTES / NN_PIXEL_BYTES)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float Floats __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t Shorts __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t Ints __attribute__((vector_size(VECTOR_BYTES)));
+
+/* A vector of bytes in 16 bits each, in the instruction set's own order, which keeps quads whole.
+ */
+typedef struct {
+    Shorts half[2];
+} Wide;
+
+/* Hides the sum, or gcc spends a register on the offset of each vector after it. */
+INLINE const uint8_t *row_at(const uint8_t *row, ptrdiff_t x)
+{
+    row += x;
+    __asm__("" : "+r"(row));
+    return row;
+}
 
 INLINE Ints load_ints(const uint8_t *from)
 {

@@ -23,6 +23,7 @@ static const struct {
     {"conv_uint8_3x3", NN_CONV_UINT8, 108, 12},
     {"depthwise_uint8_3x3", NN_DEPTHWISE_UINT8, 10, 4},
     {"depthwise_uint8_5x5", NN_DEPTHWISE_UINT8, 26, 4},
+    {"multiply_add_uint8", NN_MULTIPLY_ADD_UINT8, 1, 4},
     {"gated_add_uint8", NN_GATED_ADD_UINT8, 1, 4},
     {"dequantize", NN_DEQUANTIZE, 1, 4},
     {"conv_float", NN_CONV_FLOAT, 192, 8},
@@ -49,11 +50,13 @@ typedef struct {
     uint8_t *out[CHANNELS];
     float scale[CHANNELS], bias[CHANNELS], slope[CHANNELS];
     int32_t weight_sums[CHANNELS];
+    NnRescale rescales[MAX_QUADS];
     union {
         int8_t quads[MAX_QUADS * MAX_INPUTS][NN_QUAD][NN_QUAD];
         int8_t pairs[MAX_QUADS * MAX_INPUTS][NN_QUAD][2];
         float floats[CHANNELS * MAX_INPUTS];
         NnCode codes[CHANNELS];
+        NnMultiplyAdd multiply_add;
     } weights;
 } Call;
 
@@ -94,6 +97,11 @@ static void make_conv_weights(Call *call, bool bounded)
     }
 }
 
+static int16_t random_factor(void)
+{
+    return check_random(-INT16_MAX, INT16_MAX);
+}
+
 static void make_weights(Call *call, bool bounded)
 {
     int n = call->op.n_inputs;
@@ -101,8 +109,21 @@ static void make_weights(Call *call, bool bounded)
         make_conv_weights(call, bounded);
         return;
     }
+    if (call->id == NN_MULTIPLY_ADD_UINT8 || call->id == NN_GATED_ADD_UINT8) {
+        call->weights.multiply_add = (NnMultiplyAdd){
+            {check_random(0, 255), check_random(0, 255), check_random(0, 255)},
+            random_factor(),
+            random_factor(),
+            random_factor(),
+        };
+        return;
+    }
     for (int c = 0; c < call->op.n_quads * NN_QUAD; c++) {
         if (call->id == NN_DEPTHWISE_UINT8) {
+            NnRescale *rescale = &call->rescales[c / NN_QUAD];
+            rescale->factor[c % NN_QUAD] = random_factor();
+            rescale->bias[c % NN_QUAD] = random_factor();
+            rescale->shift = check_random(0, 7);
             int spent[2] = {0}, sign = check_random(-1, 1);
             for (int k = c / NN_QUAD * n; k < (c / NN_QUAD + 1) * n; k++)
                 call->weights.pairs[k / 2][c % NN_QUAD][k % 2] = bounded_weight(spent, sign);
@@ -117,7 +138,7 @@ static void make_weights(Call *call, bool bounded)
     }
 }
 
-static void make_inputs(Call *call, int extreme)
+static void make_inputs(Call *call, int extreme, bool odd_taps)
 {
     for (int row = 0; row < INPUT_ROWS; row++) {
         for (int i = 0; i < ROW_BYTES; i++)
@@ -125,19 +146,27 @@ static void make_inputs(Call *call, int extreme)
         for (size_t i = 0; i < ROW_BYTES / sizeof(float); i++)
             floats[row][i] = random_sixteenths(8) * (extreme ? 0x1p40f : 1);
     }
-    bool coded = call->id == NN_CONV_UINT8 || call->id == NN_DEPTHWISE_UINT8 ||
-                 call->id == NN_DEQUANTIZE || call->id == NN_SUM_WINDOWS_UINT8;
+    if (call->id == NN_GATED_ADD_UINT8)
+        for (int row = 0; row < INPUT_ROWS; row++)
+            for (size_t i = 0; i < ROW_BYTES / sizeof(float); i++)
+                floats[row][i] /= 7;
+    bool coded = call->id == NN_MULTIPLY_ADD_UINT8 || call->id == NN_CONV_UINT8 ||
+                 call->id == NN_DEPTHWISE_UINT8 || call->id == NN_DEQUANTIZE ||
+                 call->id == NN_SUM_WINDOWS_UINT8;
     for (int k = 0; k < MAX_INPUTS; k++) {
         if (call->id == NN_GATED_ADD_UINT8)
             coded = k % (2 + NN_QUAD) < 2;
         const uint8_t *row = coded ? codes[k % INPUT_ROWS] : (uint8_t *)floats[k % INPUT_ROWS];
         call->in[k] = row + (NN_BLOCK + k / INPUT_ROWS % 3 - 1) * NN_PIXEL_BYTES;
+        /* As the compiler pads an odd number of taps. */
+        if (call->id == NN_DEPTHWISE_UINT8 && odd_taps && (k + 1) % call->op.n_inputs == 0)
+            call->in[k] = call->in[k - 1];
     }
 }
 
 static void make_epilogue(Call *call, bool to_uint8, bool leaky)
 {
-    bool sums = call->id == NN_CONV_UINT8 || call->id == NN_DEPTHWISE_UINT8;
+    bool sums = call->id == NN_CONV_UINT8;
     for (int c = 0; c < CHANNELS; c++) {
         call->scale[c] = random_sixteenths(30) / (sums ? 3001.0f : 1.1f);
         call->bias[c] = random_sixteenths(200);
@@ -148,7 +177,7 @@ static void make_epilogue(Call *call, bool to_uint8, bool leaky)
         .bias = call->bias,
         .slope = leaky ? call->slope : NULL,
         .shift = check_random(0, 255),
-        .to_uint8 = call->id == NN_DEPTHWISE_UINT8 || to_uint8,
+        .to_uint8 = to_uint8,
         .low = check_random(0, 1) ? -INFINITY : -100,
         .high = check_random(0, 1) ? INFINITY : 100,
     };
@@ -161,6 +190,7 @@ static void set_shape(Call *call, int n_inputs, int n_quads, int run, int width)
         .n_inputs = n_inputs,
         .weights = &call->weights,
         .weight_sums = call->weight_sums,
+        .rescales = call->rescales,
         .run = run,
     };
     bool pools = call->id == NN_SUM_WINDOWS_UINT8 || call->id == NN_SUM_WINDOWS_FLOAT;
@@ -195,7 +225,7 @@ static void randomise(Call *call, int typical_inputs, bool bounded, int round)
         n_inputs = n_quads * NN_QUAD - check_random(0, 3);
     set_shape(call, n_inputs, n_quads, 1 << check_random(0, 3), NN_BLOCK * (1 + round % 8));
     make_weights(call, bounded);
-    make_inputs(call, round % 5 == 0 ? check_random(-1, 1) : 0);
+    make_inputs(call, round % 5 == 0 ? check_random(-1, 1) : 0, check_random(0, 1));
     make_epilogue(call, check_random(0, 1), check_random(0, 1));
 }
 
@@ -217,7 +247,7 @@ void check_nn_kernels(unsigned flags)
 
         set_shape(&call, cases[i].n_inputs, cases[i].n_quads, 8, MAX_WIDTH);
         make_weights(&call, true);
-        make_inputs(&call, 0);
+        make_inputs(&call, 0, true);
         make_epilogue(&call, strstr(cases[i].name, "uint8") != NULL, false);
         int per_input = call.id == NN_CONV_UINT8 ? NN_QUAD : 1; /* so that work is in MACs */
         check_time(cases[i].name, run, &call,

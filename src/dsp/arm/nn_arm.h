@@ -30,22 +30,12 @@ INLINE Ints round_to_ints(Floats v)
     return vcvtnq_s32_f32(v);
 }
 
-INLINE Floats repeat_quad(const float *quad)
-{
-    return vld1q_f32(quad);
-}
-
-INLINE Ints pack_pixels(const Ints v[NN_QUAD])
-{
-    int16x8_t low = vqmovn_high_s32(vqmovn_s32(v[0]), v[1]);
-    int16x8_t high = vqmovn_high_s32(vqmovn_s32(v[2]), v[3]);
-    return (Ints)vqmovun_high_s16(vqmovun_s16(low), high);
-}
-
 INLINE Ints pack_channels(const Ints v[NN_QUAD])
 {
     uint8x16_t transpose = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    return (Ints)vqtbl1q_u8((uint8x16_t)pack_pixels(v), transpose);
+    int16x8_t low = vqmovn_high_s32(vqmovn_s32(v[0]), v[1]);
+    int16x8_t high = vqmovn_high_s32(vqmovn_s32(v[2]), v[3]);
+    return (Ints)vqtbl1q_u8(vqmovun_high_s16(vqmovun_s16(low), high), transpose);
 }
 
 /* Both factors of a product must be signed. */
@@ -97,28 +87,47 @@ INLINE Dot dot_start(Ints pixels, Ints weights)
     return dot_add((Dot){0}, pixels, weights);
 }
 
-#define TAPS_GAIN 1.0f
-typedef struct {
-    int16x8_t low, high;
-} Taps;
-
-INLINE Taps tap_add(Taps sums, uint8x16_t x, int16x8_t w)
+INLINE Shorts repeat_quad(const int16_t *quad)
 {
-    return (Taps){vmlaq_s16(sums.low, (int16x8_t)vmovl_u8(vget_low_u8(x)), w),
-                  vmlaq_s16(sums.high, (int16x8_t)vmovl_high_u8(x), w)};
+    return vcombine_s16(vld1_s16(quad), vld1_s16(quad));
 }
 
-INLINE Taps taps_add(Taps sums, Ints first, Ints second, const int8_t weights[NN_QUAD][2])
+INLINE Shorts multiply_fractions(Shorts a, Shorts b)
+{
+    return vqrdmulhq_s16(a, b);
+}
+
+INLINE Shorts add_saturated(Shorts a, Shorts b)
+{
+    return vqaddq_s16(a, b);
+}
+
+INLINE Wide widen(Ints bytes)
+{
+    uint8x16_t x = (uint8x16_t)bytes;
+    return (Wide){{(Shorts)vmovl_u8(vget_low_u8(x)), (Shorts)vmovl_high_u8(x)}};
+}
+
+INLINE Ints narrow(Wide v)
+{
+    return (Ints)vqmovun_high_s16(vqmovun_s16(v.half[0]), v.half[1]);
+}
+
+typedef struct {
+    Shorts first, second;
+} TapWeights;
+
+INLINE TapWeights tap_weights(const int8_t weights[NN_QUAD][2])
 {
     int16x8_t w = vmovl_s8(vld1_s8((const int8_t *)weights));
-    sums = tap_add(sums, (uint8x16_t)first, vuzp1q_s16(w, w));
-    return tap_add(sums, (uint8x16_t)second, vuzp2q_s16(w, w));
+    return (TapWeights){vuzp1q_s16(w, w), vuzp2q_s16(w, w)};
 }
 
-INLINE void taps_total(Taps sums, Ints pixels[NN_QUAD])
+INLINE Wide add_taps(Wide sums, Ints first, Ints second, TapWeights weights)
 {
-    pixels[0] = vmovl_s16(vget_low_s16(sums.low));
-    pixels[1] = vmovl_high_s16(sums.low);
-    pixels[2] = vmovl_s16(vget_low_s16(sums.high));
-    pixels[3] = vmovl_high_s16(sums.high);
+    Wide a = widen(first), b = widen(second);
+    for (int i = 0; i < 2; i++)
+        sums.half[i] =
+            vmlaq_s16(vmlaq_s16(sums.half[i], a.half[i], weights.first), b.half[i], weights.second);
+    return sums;
 }

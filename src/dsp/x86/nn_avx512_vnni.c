@@ -1,5 +1,5 @@
 #define VECTOR_BYTES 64
-#define CONV_UINT8_VECTORS 4
+#define CONV_UINT8_VECTORS 5
 #define DOT_PRODUCT _mm512_dpbusd_epi32
 #include "dsp/x86/nn_x86.h"
 

@@ -9,13 +9,11 @@
 #if VECTOR_BYTES == 64
 #define MM(name) _mm512_##name
 #define REPEAT_128_BITS(v) _mm512_broadcast_i32x4(v)
-#define REPEAT_64_BITS(v) _mm512_set1_epi64(v)
 #define CONV_FLOAT_VECTORS 4
 typedef __m512i Register;
 #else
 #define MM(name) _mm256_##name
 #define REPEAT_128_BITS(v) _mm256_broadcastsi128_si256(v)
-#define REPEAT_64_BITS(v) _mm256_set1_epi64x(v)
 #define CONV_FLOAT_VECTORS 3
 typedef __m256i Register;
 #endif
@@ -44,25 +42,15 @@ INLINE Ints round_to_ints(Floats v)
     return (Ints)MM(cvtps_epi32)(v);
 }
 
-INLINE Floats repeat_quad(const float *quad)
-{
-    return (Floats)REPEAT_128_BITS(_mm_loadu_si128((const __m128i *)quad));
-}
-
-INLINE Ints pack_pixels(const Ints v[NN_QUAD])
-{
-    return (Ints)MM(packus_epi16)(MM(packs_epi32)((Register)v[0], (Register)v[1]),
-                                  MM(packs_epi32)((Register)v[2], (Register)v[3]));
-}
-
 INLINE Ints pack_channels(const Ints v[NN_QUAD])
 {
     __m128i transpose = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    return (Ints)MM(shuffle_epi8)((Register)pack_pixels(v), REPEAT_128_BITS(transpose));
+    Register bytes = MM(packus_epi16)(MM(packs_epi32)((Register)v[0], (Register)v[1]),
+                                      MM(packs_epi32)((Register)v[2], (Register)v[3]));
+    return (Ints)MM(shuffle_epi8)(bytes, REPEAT_128_BITS(transpose));
 }
 
 #define DOT_CENTRE 0
-typedef Register Dot;
 
 INLINE Ints dot_pixels(const uint8_t *from)
 {
@@ -81,10 +69,11 @@ INLINE Ints dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
 
 #ifdef DOT_PRODUCT
 #define SUMS_IN_16_BITS false
+typedef Ints Dot; /* gcc keeps sums twice over if they are not of the type that it adds */
 
 INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
 {
-    return DOT_PRODUCT(sum, (Register)pixels, (Register)weights);
+    return (Dot)DOT_PRODUCT((Register)sum, (Register)pixels, (Register)weights);
 }
 
 INLINE Dot dot_start(Ints pixels, Ints weights)
@@ -94,50 +83,78 @@ INLINE Dot dot_start(Ints pixels, Ints weights)
 
 INLINE Ints dot_total(Dot sum)
 {
-    return (Ints)sum;
+    return sum;
 }
 #else
 #define SUMS_IN_16_BITS true
+typedef Shorts Dot;
 
 INLINE Dot dot_start(Ints pixels, Ints weights)
 {
-    return MM(maddubs_epi16)((Register)pixels, (Register)weights);
+    return (Dot)MM(maddubs_epi16)((Register)pixels, (Register)weights);
 }
 
 INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
 {
-    sum = MM(add_epi16)(sum, dot_start(pixels, weights));
+    sum += dot_start(pixels, weights);
     KEEP_IN_REGISTER(sum);
     return sum;
 }
 
 INLINE Ints dot_total(Dot sum)
 {
-    return (Ints)MM(madd_epi16)(sum, MM(set1_epi16)(1));
+    return (Ints)MM(madd_epi16)((Register)sum, MM(set1_epi16)(1));
 }
 #endif
 
-#define TAPS_GAIN 65536.0f
-typedef struct {
-    Register low, high;
-} Taps;
-
-INLINE Taps taps_add(Taps sums, Ints first, Ints second, const int8_t weights[NN_QUAD][2])
+INLINE Shorts repeat_quad(const void *quad)
 {
-    int64_t bits;
-    memcpy(&bits, weights, sizeof bits);
-    Register w = REPEAT_64_BITS(bits), a = (Register)first, b = (Register)second;
-    KEEP_IN_REGISTER(a); /* or it is loaded twice */
-    KEEP_IN_REGISTER(b);
-    return (Taps){MM(add_epi16)(sums.low, MM(maddubs_epi16)(MM(unpacklo_epi8)(a, b), w)),
-                  MM(add_epi16)(sums.high, MM(maddubs_epi16)(MM(unpackhi_epi8)(a, b), w))};
+    double bits;
+    memcpy(&bits, quad, sizeof bits);
+    __typeof__(MM(set1_pd)(bits)) v = MM(set1_pd)(bits);
+    KEEP_IN_REGISTER(v);
+    return (Shorts)v;
 }
 
-INLINE void taps_total(Taps sums, Ints pixels[NN_QUAD])
+INLINE Shorts multiply_fractions(Shorts a, Shorts b)
 {
-    Register zero = {0};
-    pixels[0] = (Ints)MM(unpacklo_epi16)(zero, sums.low);
-    pixels[1] = (Ints)MM(unpackhi_epi16)(zero, sums.low);
-    pixels[2] = (Ints)MM(unpacklo_epi16)(zero, sums.high);
-    pixels[3] = (Ints)MM(unpackhi_epi16)(zero, sums.high);
+    return (Shorts)MM(mulhrs_epi16)((Register)a, (Register)b);
+}
+
+INLINE Shorts add_saturated(Shorts a, Shorts b)
+{
+    return (Shorts)MM(adds_epi16)((Register)a, (Register)b);
+}
+
+INLINE Wide interleave(Ints a, Ints b)
+{
+    KEEP_IN_REGISTER(a); /* or it is loaded twice */
+    KEEP_IN_REGISTER(b);
+    return (Wide){{(Shorts)MM(unpacklo_epi8)((Register)a, (Register)b),
+                   (Shorts)MM(unpackhi_epi8)((Register)a, (Register)b)}};
+}
+
+INLINE Wide widen(Ints bytes)
+{
+    return interleave(bytes, (Ints){0});
+}
+
+INLINE Ints narrow(Wide v)
+{
+    return (Ints)MM(packus_epi16)((Register)v.half[0], (Register)v.half[1]);
+}
+
+typedef Shorts TapWeights;
+
+INLINE TapWeights tap_weights(const int8_t weights[NN_QUAD][2])
+{
+    return repeat_quad(weights);
+}
+
+INLINE Wide add_taps(Wide sums, Ints first, Ints second, TapWeights weights)
+{
+    Wide pairs = interleave(first, second);
+    for (int i = 0; i < 2; i++)
+        sums.half[i] += (Shorts)MM(maddubs_epi16)((Register)pairs.half[i], (Register)weights);
+    return sums;
 }

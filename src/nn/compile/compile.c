@@ -129,18 +129,18 @@ static Step *compile_pointwise(Compiler *compiler, Layer *layer, NnKernelId kern
 static void compile_multiply_add(Compiler *compiler, Layer *layer)
 {
     const Channels *operands = layer->operands;
-    const int *gates = compiler_float_planes(compiler, operands[2]);
+    bool gated = operands[2].grid != layer->output.grid;
     Source *sources;
-    Step *step = add_whole_step(compiler, layer, NN_GATED_ADD_UINT8, 2 + NN_QUAD, &sources);
-    NnCode *codes = LOADER_KEEP(compiler->loader, NnCode, 2);
-    for (int i = 0; i < 2; i++)
-        codes[i] = code_of(operands[i].at[0]);
-    step->operation.weights = codes;
+    Step *step = gated ? add_whole_step(compiler, layer, NN_GATED_ADD_UINT8, 2 + NN_QUAD, &sources)
+                       : add_whole_step(compiler, layer, NN_MULTIPLY_ADD_UINT8, 3, &sources);
+    NnMultiplyAdd *constants = LOADER_KEEP(compiler->loader, NnMultiplyAdd, 1);
+    find_multiply_add(layer, operands, constants);
+    step->operation.weights = constants;
     for (int c = 0; c < layer->output.n; c += NN_QUAD) {
         for (int i = 0; i < 2; i++)
             sources++->plane = plane_of(operands[i].at[c]);
-        for (int i = 0; i < NN_QUAD; i++)
-            sources++->plane = gates[MIN(c + i, layer->output.n - 1)];
+        for (int i = 0; i < (gated ? NN_QUAD : 1); i++)
+            sources++->plane = plane_of(operands[2].at[MIN(c + i, layer->output.n - 1)]);
     }
 }
 

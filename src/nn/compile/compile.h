@@ -1,6 +1,8 @@
 /* Turns a graph into a program. */
 #pragma once
 
+#include <math.h>
+
 #include "nn/graph.h"
 
 /* Merges layers that run faster as one. */
@@ -20,6 +22,24 @@ static inline int plane_of(Channel channel)
     const Layer *layer = channel.layer;
     return layer->first_plane + (layer->is_uint8 ? channel.index / NN_QUAD : channel.index);
 }
+
+/* A value with some bits of fraction, if it fits 16 bits. */
+static inline bool to_fixed(double value, int bits, int16_t *fixed)
+{
+    value = rint(value * (1 << bits));
+    bool fits = fabs(value) <= INT16_MAX;
+    *fixed = fits ? (int16_t)value : 0;
+    return fits;
+}
+
+/* With the half that makes a shift right round to the nearest. */
+static inline bool to_fixed_bias(double value, int bits, int16_t *fixed)
+{
+    return to_fixed(value + 0.5 - 0.5 / (1 << bits), bits, fixed);
+}
+
+/* The constants with which a layer's kernel would give a + b * c, if they fit. */
+bool find_multiply_add(const Layer *layer, const Channels operands[3], NnMultiplyAdd *constants);
 
 /* Where each channel lies as floats. Adds a step to convert those that are uint8. */
 const int *compiler_float_planes(Compiler *compiler, Channels x);

@@ -5,6 +5,8 @@
 #include "nn/compile/compile.h"
 
 #define RUN_BOUND 128 /* 255 times this is the most that fits 16 bits */
+#define MAX_SHIFT 7   /* of 255, that fits 16 bits */
+#define MIN_SHIFT 3   /* coarser than this, results would round wrongly too often */
 #define MAX_RESULT 0x1p30
 
 /* Some quads of a layer's outputs, and the inputs that those read. */
@@ -210,6 +212,23 @@ static void pack_uint8(Compiler *compiler, const Part *part)
         choose_run(compiler, step);
 }
 
+/* The most bits of fraction that fit a quad's factors and biases. */
+static bool find_rescale(const Layer *layer, int quad, NnRescale *rescale)
+{
+    int first = quad * NN_QUAD, n = MIN(layer->output.n - first, NN_QUAD);
+    for (int shift = MAX_SHIFT; shift >= MIN_SHIFT; shift--) {
+        *rescale = (NnRescale){.shift = shift};
+        bool fits = true;
+        for (int i = 0; i < n; i++)
+            fits =
+                fits && to_fixed(layer->scale[first + i], 15 + shift, &rescale->factor[i]) &&
+                to_fixed_bias(layer->bias[first + i] + layer->zero_point, shift, &rescale->bias[i]);
+        if (fits)
+            return true;
+    }
+    return false;
+}
+
 static bool suits_depthwise_uint8(const Layer *layer)
 {
     for (int c = 0; c < layer->output.n; c++) {
@@ -218,7 +237,10 @@ static bool suits_depthwise_uint8(const Layer *layer)
             if (!spend(sums, (int)*weights_of(layer, c, tap)))
                 return false;
     }
-    return layer->is_uint8 && channels_fill_quads(layer->operands[0]);
+    for (int q = 0; q < count_quads(layer->output.n); q++)
+        if (!find_rescale(layer, q, &(NnRescale){0}))
+            return false;
+    return layer->is_uint8 && !layer->slope && channels_fill_quads(layer->operands[0]);
 }
 
 static void pack_depthwise_uint8(Compiler *compiler, const Layer *layer)
@@ -236,8 +258,12 @@ static void pack_depthwise_uint8(Compiler *compiler, const Layer *layer)
         for (int tap = 0; tap < n_taps; tap++)
             packed[(c / NN_QUAD * n + tap) / 2][c % NN_QUAD][tap % 2] =
                 (int8_t)*weights_of(layer, c, tap);
+    NnRescale *rescales = LOADER_KEEP(compiler->loader, NnRescale, n_quads);
+    for (int q = 0; q < n_quads; q++)
+        find_rescale(layer, q, &rescales[q]);
 
     Step *step = compiler_add_step(compiler, layer, NN_DEPTHWISE_UINT8, 0, n_quads);
+    step->operation.rescales = rescales;
     step->sources = sources;
     step->n_sources = n_quads * n;
     step->operation.n_inputs = n;

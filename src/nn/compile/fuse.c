@@ -106,22 +106,54 @@ static bool is_simple_uint8(Channels x)
     return channels_fill_quads(x) && channels_share_code(x);
 }
 
-/* a + b * gate, which ends squeeze-and-excitation. */
+static bool is_gate(Channels x)
+{
+    for (int c = 0; c < x.n; c++)
+        if (x.at[c].layer->low < 0 || x.at[c].layer->high > 1)
+            return false;
+    return true;
+}
+
+bool find_multiply_add(const Layer *layer, const Channels operands[3], NnMultiplyAdd *constants)
+{
+    bool gated =
+        operands[2].grid == GRID_WINDOW && layer->output.grid == GRID_PIXEL && is_gate(operands[2]);
+    if (!layer->is_uint8 || layer->slope || !is_simple_uint8(operands[0]) ||
+        !is_simple_uint8(operands[1]) || (!gated && !is_simple_uint8(operands[2])) ||
+        (!gated && operands[2].grid != layer->output.grid))
+        return false;
+    for (int c = 0; c < layer->output.n; c++)
+        if (layer->scale[c] != layer->scale[0] || layer->bias[c] != 0)
+            return false;
+    for (int i = 0; i < 3; i++)
+        constants->zero_points[i] = operands[i].at->zero_point;
+
+    /* Codes come shifted left by 7, and their product then by -1. */
+    int bits = 15 - 7 + NN_MULTIPLY_ADD_SHIFT;
+    double product = (double)layer->scale[0] * operands[1].at->scale;
+    return to_fixed((double)layer->scale[0] * operands[0].at->scale, bits, &constants->a_factor) &&
+           to_fixed(gated ? product : product * operands[2].at->scale * (1 << 8), bits,
+                    &constants->product_factor) &&
+           to_fixed_bias(layer->zero_point, NN_MULTIPLY_ADD_SHIFT, &constants->bias);
+}
+
+/* a + b * c, which ends attention and squeeze-and-excitation, with the operands in any order. */
 static void fuse_multiply_add(Layer *sum)
 {
-    for (int i = 0; i < 4; i++) {
-        Channels a = sum->operands[1 - i / 2];
-        const Layer *product = made_by(sum->operands[i / 2], LAYER_MULTIPLY);
-        if (!product || !is_simple_uint8(a) || !is_simple_uint8(product->operands[i % 2]))
+    for (int order = 0; order < 4; order++) {
+        const Layer *product = made_by(sum->operands[order / 2], LAYER_MULTIPLY);
+        if (!product)
             continue;
-        const Layer *spread = made_by(product->operands[1 - i % 2], LAYER_SPREAD);
-        if (!spread || spread->operands[0].grid != GRID_WINDOW)
-            continue;
-        sum->kind = LAYER_MULTIPLY_ADD;
-        sum->operands[0] = a;
-        sum->operands[1] = product->operands[i % 2];
-        sum->operands[2] = spread->operands[0];
-        return;
+        Channels operands[] = {sum->operands[1 - order / 2], product->operands[order % 2],
+                               product->operands[1 - order % 2]};
+        const Layer *spread = made_by(operands[2], LAYER_SPREAD);
+        if (spread)
+            operands[2] = spread->operands[0];
+        if (find_multiply_add(sum, operands, &(NnMultiplyAdd){0})) {
+            sum->kind = LAYER_MULTIPLY_ADD;
+            memcpy(sum->operands, operands, sizeof operands);
+            return;
+        }
     }
 }
 

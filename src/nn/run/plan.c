@@ -10,7 +10,6 @@
 
 #define CACHE_LINE 64
 #define HUGE_PAGE (2 << 20)
-#define MAX_TILE_WIDTH 256
 #define TILE_HEIGHT 2
 
 G_STATIC_ASSERT(NN_WINDOW == NN_BLOCK);
@@ -42,7 +41,7 @@ static void *allocate(NnPlan *plan, size_t size)
 
 static size_t scratch_pitch(void)
 {
-    return pitch_for(MAX_TILE_WIDTH * NN_PIXEL_BYTES);
+    return pitch_for(NN_MAX_WIDTH * NN_PIXEL_BYTES);
 }
 
 static void size_canvases(NnPlan *plan, const Schedule *schedule, int width, int height)
@@ -107,7 +106,7 @@ static void make_padding_row(NnPlan *plan, uint8_t padding)
         plan->padding_rows[padding] = memset(allocate(plan, size), padding, size);
 }
 
-static Address address_of(NnPlan *plan, const Schedule *schedule, Source source)
+static Address address_of(NnPlan *plan, const Schedule *schedule, Source source, ptrdiff_t *offset)
 {
     const Placement *placement = placement_of(schedule, source.plane);
     const Canvas *canvas = &plan->canvases[placement->plane.grid];
@@ -116,12 +115,12 @@ static Address address_of(NnPlan *plan, const Schedule *schedule, Source source)
     switch (placement->home) {
     case HOME_SCRATCH:
         address.store = STORE_SCRATCH;
-        address.offset = placement->slot * scratch_pitch();
+        *offset = placement->slot * scratch_pitch();
         break;
     case HOME_CANVAS:
         address.store = placement->plane.grid;
-        address.offset = placement->slot * canvas->pitch + source.dy * canvas->stride +
-                         source.dx * NN_PIXEL_BYTES;
+        *offset = placement->slot * canvas->pitch + source.dy * canvas->stride +
+                  source.dx * NN_PIXEL_BYTES;
         break;
     case HOME_INPUT:
         address.store = STORE_IMAGES + placement->slot;
@@ -137,21 +136,23 @@ static Address address_of(NnPlan *plan, const Schedule *schedule, Source source)
 
 static Call make_call(NnPlan *plan, const Schedule *schedule, const Step *step, Pass *pass)
 {
-    Address *addresses = PLAN_NEW(plan, Address, step->n_sources + step->n_planes);
-    for (int k = 0; k < step->n_sources; k++) {
-        addresses[k] = address_of(plan, schedule, step->sources[k]);
-        pass->halo = MAX(pass->halo, ABS(step->sources[k].dy));
+    int n = step->n_sources + step->n_planes, n_alike = 0;
+    Address *addresses = PLAN_NEW(plan, Address, n);
+    ptrdiff_t *offsets = PLAN_NEW(plan, ptrdiff_t, n);
+    for (int k = 0; k < n; k++) {
+        Source result = {.plane = step->first_plane + k - step->n_sources};
+        addresses[k] = address_of(plan, schedule, k < step->n_sources ? step->sources[k] : result,
+                                  &offsets[k]);
+        pass->halo = MAX(pass->halo, ABS(addresses[k].dy));
+        n_alike += n_alike == k && addresses[k].store == addresses[0].store;
     }
-    for (int k = 0; k < step->n_planes; k++)
-        addresses[step->n_sources + k] =
-            address_of(plan, schedule, (Source){.plane = step->first_plane + k});
-    return (Call){*step, addresses};
+    return (Call){*step, addresses, offsets, n_alike};
 }
 
 static void cut_into_tiles(Pass *pass, const Canvas *canvas)
 {
     pass->tile_height = pass->grid == GRID_PIXEL ? TILE_HEIGHT : 1;
-    pass->n_columns = divide_up(canvas->width, MAX_TILE_WIDTH);
+    pass->n_columns = divide_up(canvas->width, NN_MAX_WIDTH);
     pass->tile_width = round_up(divide_up(canvas->width, pass->n_columns), NN_BLOCK);
     pass->n_tiles = pass->n_columns * divide_up(canvas->height, pass->tile_height);
 }

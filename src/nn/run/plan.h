@@ -26,9 +26,8 @@ typedef struct {
     uint8_t *data;
 } Canvas;
 
-/* How the rows that a step reads and writes are found. */
+/* A row that a step reads or writes. */
 typedef struct {
-    ptrdiff_t offset; /* from the current pixel in its store */
     int16_t store;
     int16_t dy;
     uint8_t padding;
@@ -38,6 +37,8 @@ typedef struct {
 typedef struct {
     Step step;                /* its sources are no longer valid */
     const Address *addresses; /* of the sources, and then of the results */
+    const ptrdiff_t *offsets; /* of each from the current pixel in its store */
+    int n_alike;              /* how many, from the first, lie in one store */
 } Call;
 
 typedef struct {

@@ -74,16 +74,17 @@ static void find_rows(const Run *run, const Worker *worker, const Call *call, Sp
     int y = span.y * plan->canvases[run->pass->grid].side;
     uint8_t **restrict rows = worker->rows, *const *restrict stores = worker->stores;
     const Address *addresses = call->addresses;
-    if (y >= run->pass->halo && y + run->pass->halo < height) {
-        for (int k = 0; k < n; k++)
-            rows[k] = stores[addresses[k].store] + addresses[k].offset;
+    const ptrdiff_t *restrict offsets = call->offsets;
+    uint8_t *first_store = stores[addresses[0].store];
+    for (int k = 0; k < call->n_alike; k++)
+        rows[k] = first_store + offsets[k];
+    for (int k = call->n_alike; k < n; k++)
+        rows[k] = stores[addresses[k].store] + offsets[k];
+    if (y >= run->pass->halo && y + run->pass->halo < height)
         return;
-    }
-    for (int k = 0; k < n; k++) {
-        const Address *at = &addresses[k];
-        bool inside = y + at->dy >= 0 && y + at->dy < height;
-        rows[k] = inside ? stores[at->store] + at->offset : plan->padding_rows[at->padding];
-    }
+    for (int k = 0; k < n; k++)
+        if (y + addresses[k].dy < 0 || y + addresses[k].dy >= height)
+            rows[k] = plan->padding_rows[addresses[k].padding];
 }
 
 static void pad_results(const Canvas *canvas, const Call *call, uint8_t *const *results, Span span)
