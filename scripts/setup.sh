@@ -15,6 +15,7 @@ pipeline_packages=(
     gstreamer1.0-tools gstreamer1.0-libav gstreamer1.0-plugins-{base,good,bad,ugly}
 )
 test_packages=(
+    libsimde-dev
     ca-certificates ffmpeg git gstreamer1.0-rtsp libgstrtspserver-1.0-dev libimage-exiftool-perl
     motion parallel python3-venv
 )

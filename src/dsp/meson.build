@@ -1,6 +1,6 @@
 # Built for any CPU of the architecture.
 dsp_sources = files('cpu.c', 'pixel.c')
-dsp_sources += files('nn_kernels.c')
+dsp_sources += files('nn_kernels.c', 'nn_winograd.c')
 dsp_sources += files('motion_kernels.c')
 
 library_deps += dependency('orc-0.4', version: '>= 0.4.32')

@@ -259,7 +259,7 @@ KERNEL(sum_windows_float)
 
 void nn_kernels_init(NnKernels *kernels, unsigned flags)
 {
-    *kernels = (NnKernels){NN_KERNEL_TABLE, false};
+    *kernels = (NnKernels){NN_KERNEL_TABLE, &winograd_reference, false};
 #if defined(__x86_64__)
     if (flags & CPU_AVX512_VNNI)
         nn_kernels_init_avx512_vnni(kernels);

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "dsp/nn_winograd.h"
+
 #define NN_QUAD 4
 #define NN_PIXEL_BYTES 4
 #define NN_BLOCK 16 /* widths are multiples of this */
@@ -95,6 +97,7 @@ typedef void (*NnKernel)(const NnOperation *op, const uint8_t *const *in, uint8_
 
 typedef struct {
     NnKernel kernel[NN_N_KERNELS];
+    const WinogradKernels *winograd;
     bool sums_in_16_bits; /* if not, NN_CONV_UINT8 takes any weights and any run */
 } NnKernels;
 

@@ -28,4 +28,5 @@ nn_sources = onnx_messages.to_list() + files(
   'run/plan.c',
   'run/run.c',
   'run/schedule.c',
+  'run/winograd.c',
 )

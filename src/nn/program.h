@@ -36,6 +36,7 @@ typedef struct {
     NnOperation operation;
     const Source *sources;
     int n_sources;
+    int n_taps;                /* of a float convolution, whose sources are [input][tap] */
     int first_plane, n_planes; /* that it makes */
 } Step;
 

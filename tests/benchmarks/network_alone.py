@@ -49,7 +49,7 @@ CASES = {
     for case in (
         Case("light", "stage1", 240, 144, True),
         Case("full", "output", 160, 96, True),
-        Case("full-paper", "output", 160, 160, False),
+        Case("full-paper", "output", 320, 240, False),
     )
 }
 Figures = dict[str, Any]
@@ -103,7 +103,9 @@ class Comparison:
             runs, error = time_engine(self.case, self.path, threads, self.seconds), 0.0
         else:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                job = process.submit(time_peer, runtime, self.case, self.path, threads, self.seconds)
+                job = process.submit(
+                    time_peer, runtime, self.case, self.path, threads, self.seconds
+                )
                 runs, output = job.result()
             error = float((self.floats(output) - self.ours).std() / self.ours.std())
             if not error < MAX_ERROR:
@@ -172,7 +174,9 @@ def main() -> None:
 
     peak = json.loads(subprocess.check_output(engine_runner.BUILD / "tests/benchmarks/peak"))
     if not options.json:
-        print("Peak GMAC/s of a core with {instructions}: {int8} int8, {float} float".format(**peak))
+        print(
+            "Peak GMAC/s of a core with {instructions}: {int8} int8, {float} float".format(**peak)
+        )
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for case in (CASES[name] for name in options.networks):

@@ -33,7 +33,8 @@
 #define REGISTER "+v"
 DEFINE_LOOP(float_avx2, "avx2,fma", __m256, __m256, _mm256_fmadd_ps(x, w, sum), 8)
 DEFINE_LOOP(float_avx512, "avx512f", __m512, __m512, _mm512_fmadd_ps(x, w, sum), 16)
-DEFINE_LOOP(int8_avx2, "avx2", __m256i, __m256i, _mm256_add_epi16(sum, _mm256_maddubs_epi16(x, w)), 32)
+DEFINE_LOOP(int8_avx2, "avx2", __m256i, __m256i, _mm256_add_epi16(sum, _mm256_maddubs_epi16(x, w)),
+            32)
 DEFINE_LOOP(int8_avx_vnni, "avxvnni", __m256i, __m256i, _mm256_dpbusd_avx_epi32(sum, x, w), 32)
 DEFINE_LOOP(int8_avx512, "avx512vnni", __m512i, __m512i, _mm512_dpbusd_epi32(sum, x, w), 64)
 #elif defined(__aarch64__)

@@ -14,6 +14,17 @@ from onnx.utils import Extractor
 QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
 NCNN_INT8_TAG = 0x000D4B38
 NCNN_REQUANTISE = 100
+NCNN_LAYERS: dict[str, tuple[str, dict[int, Any]]] = {
+    "Add": ("BinaryOp", {0: 0}),
+    "AveragePool": ("Pooling", {0: 1, 1: 16, 2: 16}),
+    "Concat": ("Concat", {0: 0}),
+    "GlobalAveragePool": ("Pooling", {0: 1, 4: 1}),
+    "Mul": ("BinaryOp", {0: 2}),
+    "Relu": ("ReLU", {}),
+    "Resize": ("Interp", {0: 1, 1: 16.0, 2: 16.0}),
+    "Softmax": ("Softmax", {0: 0, 1: 1}),
+    "Sub": ("BinaryOp", {0: 1}),
+}
 
 
 def pruned(path: Path, output: str, width: int, height: int) -> onnx.ModelProto:
@@ -48,7 +59,8 @@ class FloatGraph:
 
     @staticmethod
     def of(source: onnx.ModelProto) -> "FloatGraph":
-        constants, nodes, codes = constants_of(source), [], {}
+        constants, nodes = constants_of(source), []
+        codes: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         aliases: dict[str, str] = {}
         for node in onnx.ModelProto.FromString(source.SerializeToString()).graph.node:
             node.input[:] = [aliases.get(name, name) for name in node.input]
@@ -168,7 +180,9 @@ class NcnnWriter:
         else:
             self.floats(0, weight, bias)
         if x in self.vectors:
-            self.layer("InnerProduct", [x], y, {0: len(weight), 1: 1, 2: weight.size, 9: settings[9]})
+            self.layer(
+                "InnerProduct", [x], y, {0: len(weight), 1: 1, 2: weight.size, 9: settings[9]}
+            )
             self.vectors.add(y)
         elif groups > 1:
             self.layer("ConvolutionDepthWise", [x], y, settings | {7: groups})
@@ -192,17 +206,7 @@ class NcnnWriter:
             case "HardSigmoid":
                 kind, settings = "HardSigmoid", {0: attributes["alpha"], 1: attributes["beta"]}
             case other:
-                kind, settings = {
-                    "Add": ("BinaryOp", {0: 0}),
-                    "AveragePool": ("Pooling", {0: 1, 1: 16, 2: 16}),
-                    "Concat": ("Concat", {0: 0}),
-                    "GlobalAveragePool": ("Pooling", {0: 1, 4: 1}),
-                    "Mul": ("BinaryOp", {0: 2}),
-                    "Relu": ("ReLU", {}),
-                    "Resize": ("Interp", {0: 1, 1: 16.0, 2: 16.0}),
-                    "Softmax": ("Softmax", {0: 0, 1: 1}),
-                    "Sub": ("BinaryOp", {0: 1}),
-                }[other]
+                kind, settings = NCNN_LAYERS[other]
         return self.layer(kind, pictures, node.output[0], settings)
 
     def write(self, param: Path, weights: Path) -> None:

@@ -1,5 +1,6 @@
 """Runs a model on our engine, and on ONNX Runtime as the oracle. Pictures are [channel, y, x]."""
 
+import copy
 import os
 import subprocess
 from pathlib import Path
@@ -66,17 +67,70 @@ def allow_partial_windows(model: onnx.ModelProto, height: int, width: int) -> No
     model.graph.node.extend(nodes)
 
 
-def run_oracle(path: Path, picture: np.ndarray) -> dict[str, np.ndarray]:
+def run_oracle(model: onnx.ModelProto, *pictures: np.ndarray) -> dict[str, np.ndarray]:
     """The graph as written: ONNX Runtime's own int8 kernels would saturate on some CPUs."""
-    model = onnx.load(path)
-    allow_partial_windows(model, *picture.shape[1:])
+    model = copy.deepcopy(model)
+    allow_partial_windows(model, *pictures[0].shape[1:])
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    results = session.run(None, {session.get_inputs()[0].name: picture[None]})
+    feed = {port.name: x[None] for port, x in zip(model.graph.input, pictures, strict=True)}
+    results = session.run(None, feed)
     return {port.name: result[0] for port, result in zip(model.graph.output, results, strict=True)}
+
+
+def rounding_errors(path: Path, picture: np.ndarray, scratch: Path) -> dict[str, np.ndarray]:
+    """How far each output and quantised tensor is from the oracle's value before rounding.
+
+    The oracle starts each layer from the engine's own codes. Otherwise one value that rounds the
+    other way would move many after it, and hide a fault among them.
+    """
+    model = onnx.load(path)
+    expected = run_oracle(model, picture)
+    quantisers = [node for node in model.graph.node if node.op_type == "QuantizeLinear"]
+    codes = [node.output[0] for node in quantisers]
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    zero_points = [numpy_helper.to_array(constants[node.input[2]]) for node in quantisers]
+    model.graph.output.extend(onnx.ValueInfoProto(name=x) for x in codes if x not in expected)
+    expected = run_oracle(model, picture)
+
+    probe = onnx.load(path)
+    probe.graph.initializer.append(numpy_helper.from_array(np.float32(1), "probe.scale"))
+    probe.graph.node.add(op_type="DequantizeLinear", input=["", "probe.scale"], output=["probe"])
+    probe.graph.output.add(name="probe")
+    ours = {}
+    for name, like in expected.items():
+        if like.dtype == np.int8:  # which the engine gives out only as floats
+            probe.graph.node[-1].input[0] = name
+            onnx.save(probe, scratch)
+            planes = run_engine(scratch, "probe", picture)
+            ours[name] = from_planes(planes, like.astype(np.float32)).astype(np.int8)
+        else:
+            exposed = copy.deepcopy(model)
+            exposed.graph.ClearField("output")
+            exposed.graph.output.add(name=name)
+            onnx.save(exposed, scratch)
+            source = scratch if name in codes else path
+            ours[name] = from_planes(run_engine(source, name, picture), like)
+
+    for node, name in zip(quantisers, codes, strict=True):
+        node.output[0] = f"{name}.oracle"
+        node.op_type = "Div"
+        del node.input[2]
+        kind = helper.np_dtype_to_tensor_dtype(ours[name].dtype)
+        model.graph.input.append(helper.make_tensor_value_info(name, kind, None))
+    model.graph.ClearField("output")
+    model.graph.output.extend(
+        onnx.ValueInfoProto(name=f"{name}.oracle" if name in codes else name) for name in ours
+    )
+    results = run_oracle(model, picture, *(ours[name] for name in codes))
+    theirs = dict(zip(ours, results.values(), strict=True))
+    for name, zero_point in zip(codes, zero_points, strict=True):
+        limits = np.iinfo(zero_point.dtype)
+        theirs[name] = (theirs[name] + zero_point).clip(limits.min, limits.max)
+    return {name: ours[name] - theirs[name] for name in ours}
 
 
 def random_input(path: Path, height: int, width: int, seed: int = 0) -> np.ndarray:

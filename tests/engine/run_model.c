@@ -1,7 +1,7 @@
 /* The engine as a command, for the Python tests and the benchmark. It reads the input's planes from
  * standard input and writes the output's planes, or with --seconds its timings as JSON. */
 #include <stdio.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <time.h>
 
 #include "session.h"
@@ -9,6 +9,7 @@
 static int width = 1, height = 1, threads;
 static double seconds = -1;
 static char *wanted_path;
+static gboolean print_cost;
 
 static const GOptionEntry options[] = {
     {"width", 0, 0, G_OPTION_ARG_INT, &width, "Of the input", "N"},
@@ -16,6 +17,8 @@ static const GOptionEntry options[] = {
     {"threads", 0, 0, G_OPTION_ARG_INT, &threads, "The most to use; 0 is all", "N"},
     {"wanted", 0, 0, G_OPTION_ARG_FILENAME, &wanted_path, "A byte for each window", "FILE"},
     {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &seconds, "Repeat the run for this long", "S"},
+    {"cost", 0, 0, G_OPTION_ARG_NONE, &print_cost, "On failure, print CPU seconds and peak bytes",
+     NULL},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -24,6 +27,14 @@ static double now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+/* getrusage would count the memory of the process that forked this one. */
+static double peak_bytes(void)
+{
+    g_autofree char *status = NULL;
+    g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+    return g_ascii_strtod(strstr(status, "VmHWM:") + strlen("VmHWM:"), NULL) * 1024;
 }
 
 static void time_runs(const Session *session, const uint8_t *wanted, double load, double plan)
@@ -39,9 +50,7 @@ static void time_runs(const Session *session, const uint8_t *wanted, double load
             break;
         printf(", ");
     }
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("], \"peak_bytes\": %ld}\n", usage.ru_maxrss * 1024);
+    printf("], \"peak_bytes\": %.0f}\n", peak_bytes());
 }
 
 static bool run(const char *path, const char *output, GError **error)
@@ -76,5 +85,7 @@ int main(int argc, char **argv)
         run(argv[1], argv[2], &error))
         return 0;
     fprintf(stderr, "%s\n", error ? error->message : "Give a model and the name of an output");
+    if (print_cost)
+        printf("%f %.0f\n", (double)clock() / CLOCKS_PER_SEC, peak_bytes());
     return 2;
 }

@@ -3,6 +3,7 @@
 
 fuzz_targets = {}  # NAME: dependencies
 fuzz_targets += {'api': clips_dep}
+fuzz_targets += {'model': engine_harness}
 
 foreach name, dependencies : fuzz_targets
   if get_option('fuzzers')

@@ -8,6 +8,7 @@
 /* A family of kernels, called once for each instruction set that this CPU runs. While it runs,
  * cpu_flags() equals `flags`; to get the references, use 0. Listed in main.c. */
 void check_nn_kernels(unsigned flags);
+void check_winograd_kernels(unsigned flags);
 void check_motion_kernels(unsigned flags);
 
 /* Seeded afresh for each family and instruction set. Both ends are included, and are far likelier

@@ -12,6 +12,7 @@
 
 static void (*const families[])(unsigned flags) = {
     check_nn_kernels,
+    check_winograd_kernels,
     check_motion_kernels,
 };
 

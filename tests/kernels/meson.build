@@ -1,8 +1,18 @@
+emulation = []
+if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512/dpbusd.h')
+  emulation = declare_dependency(
+    compile_args: '-DHAVE_SIMDE',
+    link_with: static_library('simde-kernels', 'nn_avx_vnni_simde.c',
+      c_args: library_args + avx2_args + '-Wno-psabi', include_directories: src_inc),
+  )
+endif
+
 check_kernels = executable('check-kernels',
   'main.c',
   'motion.c',
   'nn.c',
-  dependencies: derain_internal_dep,
+  'nn_winograd.c',
+  dependencies: [derain_internal_dep, emulation],
 )
 test('kernels', check_kernels, protocol: 'tap', suite: 'kernels', timeout: 120)
 benchmark('kernels', check_kernels, args: '--bench')

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "dsp/cpu.h"
 #include "dsp/nn_kernels.h"
 
 #define ROUNDS 60
@@ -40,6 +41,8 @@ static const struct {
     {"sum_windows_uint8", NN_SUM_WINDOWS_UINT8, 1, 4},
     {"sum_windows_float", NN_SUM_WINDOWS_FLOAT, 1, 4},
 };
+
+#define N_CASES (sizeof cases / sizeof *cases)
 
 typedef struct {
     NnKernelId id;
@@ -229,23 +232,45 @@ static void randomise(Call *call, int typical_inputs, bool bounded, int round)
     make_epilogue(call, check_random(0, 1), check_random(0, 1));
 }
 
+static Call call;
+
+static bool passes(const NnKernels *kernels, size_t index)
+{
+    NnKernels reference;
+    nn_kernels_init(&reference, 0);
+    call.id = cases[index].id;
+    bool passed = true;
+    for (int round = 0; round < ROUNDS; round++) {
+        randomise(&call, cases[index].n_inputs, kernels->sums_in_16_bits, round);
+        passed &= matches_reference(&call, kernels->kernel[call.id], reference.kernel[call.id]);
+    }
+    return passed;
+}
+
+static void check_emulated_avx_vnni(void)
+{
+#ifdef HAVE_SIMDE
+    void nn_kernels_init_avx_vnni_simde(NnKernels * kernels);
+    NnKernels kernels;
+    nn_kernels_init_avx_vnni_simde(&kernels);
+    bool passed = true;
+    for (size_t i = 0; i < N_CASES; i++)
+        if (cases[i].id == NN_CONV_UINT8) /* the rest are AVX2's */
+            passed &= passes(&kernels, i);
+    check_report("avx_vnni_through_simde", passed);
+#else
+    check_report("avx_vnni_through_simde # SKIP SIMDe is not installed", true);
+#endif
+}
+
 void check_nn_kernels(unsigned flags)
 {
-    static Call call;
-    NnKernels reference, kernels;
-    nn_kernels_init(&reference, 0);
+    NnKernels kernels;
     nn_kernels_init(&kernels, flags);
+    for (size_t i = 0; i < N_CASES; i++) {
+        check_report(cases[i].name, passes(&kernels, i));
 
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        call.id = cases[i].id;
-        bool passed = true;
-        for (int round = 0; round < ROUNDS; round++) {
-            randomise(&call, cases[i].n_inputs, kernels.sums_in_16_bits, round);
-            passed &= matches_reference(&call, kernels.kernel[call.id], reference.kernel[call.id]);
-        }
-        check_report(cases[i].name, passed);
-
-        set_shape(&call, cases[i].n_inputs, cases[i].n_quads, 8, MAX_WIDTH);
+        set_shape(&call, cases[i].n_inputs, cases[i].n_quads, NN_LONGEST_RUN, MAX_WIDTH);
         make_weights(&call, true);
         make_inputs(&call, 0, true);
         make_epilogue(&call, strstr(cases[i].name, "uint8") != NULL, false);
@@ -253,4 +278,6 @@ void check_nn_kernels(unsigned flags)
         check_time(cases[i].name, run, &call,
                    (double)MAX_WIDTH * cases[i].n_quads * NN_QUAD * cases[i].n_inputs * per_input);
     }
+    if (flags == CPU_AVX2)
+        check_emulated_avx_vnni();
 }

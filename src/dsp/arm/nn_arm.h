@@ -1,12 +1,13 @@
-/* The primitives of nn_template.h on AArch64. The includer sets DOT_PRODUCT if there is one. */
+/* The primitives of nn_simd/all.h on AArch64. The includer sets DOT_PRODUCT if there is one. */
 #pragma once
 
 #include <arm_neon.h>
 
 #define VECTOR_BYTES 16
-#include "dsp/nn_vector.h"
+#include "dsp/nn_simd/vector.h"
 
 #define CONV_FLOAT_VECTORS 4
+#define WINOGRAD_VECTORS 4
 #define DEPTHWISE_VECTORS 4
 
 /* NEON's own minimum and maximum treat NaN and -0 unlike the reference. */
@@ -28,6 +29,12 @@ INLINE Floats multiply_add(Floats a, Floats b, Floats sum)
 INLINE Ints round_to_ints(Floats v)
 {
     return vcvtnq_s32_f32(v);
+}
+
+INLINE void zip(Floats a, Floats b, Floats zipped[2])
+{
+    zipped[0] = vzip1q_f32(a, b);
+    zipped[1] = vzip2q_f32(a, b);
 }
 
 INLINE Ints pack_channels(const Ints v[NN_QUAD])

@@ -2,7 +2,7 @@
 #define DOT_PRODUCT vdotq_s32
 #include "dsp/arm/nn_arm.h"
 
-#include "dsp/nn_template.h"
+#include "dsp/nn_simd/all.h"
 
 void nn_kernels_init_neon_dotprod(NnKernels *kernels)
 {

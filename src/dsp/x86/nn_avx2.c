@@ -2,7 +2,7 @@
 #define CONV_UINT8_VECTORS 2
 #include "dsp/x86/nn_x86.h"
 
-#include "dsp/nn_template.h"
+#include "dsp/nn_simd/all.h"
 
 void nn_kernels_init_avx2(NnKernels *kernels)
 {

@@ -3,7 +3,7 @@
 #define DOT_PRODUCT _mm256_dpbusd_avx_epi32
 #include "dsp/x86/nn_x86.h"
 
-#include "dsp/nn_template.h"
+#include "dsp/nn_simd/all.h"
 
 void nn_kernels_init_avx_vnni(NnKernels *kernels)
 {

@@ -1,20 +1,22 @@
-/* The primitives of nn_template.h on x86. The includer sets VECTOR_BYTES, and DOT_PRODUCT if the
+/* The primitives of nn_simd/all.h on x86. The includer sets VECTOR_BYTES, and DOT_PRODUCT if the
  * instruction set has VNNI. */
 #pragma once
 
 #include <immintrin.h>
 
-#include "dsp/nn_vector.h"
+#include "dsp/nn_simd/vector.h"
 
 #if VECTOR_BYTES == 64
 #define MM(name) _mm512_##name
 #define REPEAT_128_BITS(v) _mm512_broadcast_i32x4(v)
-#define CONV_FLOAT_VECTORS 4
+#define CONV_FLOAT_VECTORS 5
+#define WINOGRAD_VECTORS 4
 typedef __m512i Register;
 #else
 #define MM(name) _mm256_##name
 #define REPEAT_128_BITS(v) _mm256_broadcastsi128_si256(v)
 #define CONV_FLOAT_VECTORS 3
+#define WINOGRAD_VECTORS 2
 typedef __m256i Register;
 #endif
 #define DEPTHWISE_VECTORS 4
@@ -40,6 +42,19 @@ INLINE Floats multiply_add(Floats a, Floats b, Floats sum)
 INLINE Ints round_to_ints(Floats v)
 {
     return (Ints)MM(cvtps_epi32)(v);
+}
+
+INLINE void zip(Floats a, Floats b, Floats zipped[2])
+{
+#if VECTOR_BYTES == 64
+    Ints first = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    zipped[0] = _mm512_permutex2var_ps(a, (Register)first, b);
+    zipped[1] = _mm512_permutex2var_ps(a, (Register)(first + LANES / 2), b);
+#else
+    Floats low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+    zipped[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    zipped[1] = _mm256_permute2f128_ps(low, high, 0x31);
+#endif
 }
 
 INLINE Ints pack_channels(const Ints v[NN_QUAD])

@@ -67,6 +67,7 @@ static void pack_float(Compiler *compiler, const Part *part, const int *planes)
     Step *step = compiler_add_step(compiler, layer, kernel, part->first_quad, part->n_quads);
     step->sources = sources;
     step->n_sources = step->operation.n_inputs = n;
+    step->n_taps = n_taps;
     step->operation.weights = packed;
 }
 

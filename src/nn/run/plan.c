@@ -11,6 +11,8 @@
 #define CACHE_LINE 64
 #define HUGE_PAGE (2 << 20)
 #define TILE_HEIGHT 2
+/* A smaller picture does not repay transforming the weights. */
+#define MIN_WINOGRAD_AREA (48 * 48)
 
 G_STATIC_ASSERT(NN_WINDOW == NN_BLOCK);
 
@@ -68,7 +70,14 @@ static size_t canvas_size(const Canvas *canvas)
 static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
 {
     size_t scratch_size = schedule->n_scratch_slots * scratch_pitch();
-    size_t size = scratch_size * pool_size();
+    size_t size = 0, workspace_size = 0;
+    for (const Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
+        if (pass->winograd_call) {
+            size += winograd_weights_size(&pass->winograd);
+            workspace_size = MAX(workspace_size, winograd_workspace_size(&pass->winograd));
+        }
+    }
+    size += (scratch_size + workspace_size) * pool_size();
     for (int grid = 0; grid < N_GRIDS; grid++)
         size += canvas_size(&plan->canvases[grid]);
     if (size > NN_MAX_PLAN_MEMORY) {
@@ -89,8 +98,16 @@ static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
     plan->mapping_size = size;
 
     uint8_t *next = (uint8_t *)mapping + -(uintptr_t)mapping % alignment;
-    for (int i = 0; i < pool_size(); i++, next += scratch_size)
+    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
+        if (pass->winograd_call) {
+            winograd_set_weights(&pass->winograd, &pass->winograd_call->step, (float *)next);
+            next += winograd_weights_size(&pass->winograd);
+        }
+    }
+    for (int i = 0; i < pool_size(); i++, next += scratch_size + workspace_size) {
         plan->workers[i].scratch = next;
+        plan->workers[i].workspace = (float *)(next + scratch_size);
+    }
     for (int grid = 0; grid < N_GRIDS; grid++) {
         Canvas *canvas = &plan->canvases[grid];
         canvas->data = next + round_up(canvas->margin, CACHE_LINE);
@@ -151,10 +168,28 @@ static Call make_call(NnPlan *plan, const Schedule *schedule, const Step *step, 
 
 static void cut_into_tiles(Pass *pass, const Canvas *canvas)
 {
-    pass->tile_height = pass->grid == GRID_PIXEL ? TILE_HEIGHT : 1;
-    pass->n_columns = divide_up(canvas->width, NN_MAX_WIDTH);
-    pass->tile_width = round_up(divide_up(canvas->width, pass->n_columns), NN_BLOCK);
+    int widest = pass->winograd_call ? WINOGRAD_TILE_WIDTH : NN_MAX_WIDTH;
+    pass->n_columns = divide_up(canvas->width, widest);
+    if (pass->winograd_call) {
+        pass->tile_width = WINOGRAD_TILE_WIDTH;
+        pass->tile_height = WINOGRAD_TILE_HEIGHT;
+    } else {
+        pass->tile_width = round_up(divide_up(canvas->width, pass->n_columns), NN_BLOCK);
+        pass->tile_height = pass->grid == GRID_PIXEL ? TILE_HEIGHT : 1;
+    }
     pass->n_tiles = pass->n_columns * divide_up(canvas->height, pass->tile_height);
+}
+
+static void try_winograd(NnPlan *plan, Pass *pass, const Call *call)
+{
+    const Canvas *picture = &plan->canvases[GRID_PIXEL];
+    if (pass->winograd_call || picture->width * picture->height < MIN_WINOGRAD_AREA ||
+        !winograd_init(&pass->winograd, &call->step, plan->kernels->winograd))
+        return;
+    pass->winograd_call = call;
+    /* A result's rounding depends on pixels beyond its taps, so none before it may be skipped. */
+    for (Pass *earlier = plan->passes; earlier <= pass; earlier++)
+        earlier->reach = EVERYWHERE;
 }
 
 static void make_passes(NnPlan *plan, const Schedule *schedule)
@@ -166,17 +201,21 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
     for (guint i = 0; i < schedule->entries->len; i++) {
         const Entry *entry = entry_at(schedule, i);
         Pass *pass = &plan->passes[entry->pass];
-        if (pass->n_calls++ == 0) {
+        if (pass->n_calls++ == 0)
             pass->calls = &calls[i];
-            pass->grid = grid_of(schedule, &entry->step);
-            cut_into_tiles(pass, &plan->canvases[pass->grid]);
-        }
-        calls[i] = make_call(plan, schedule, &entry->step, pass);
+        pass->grid = grid_of(schedule, &entry->step);
         pass->reach = MAX(pass->reach, entry->reach);
+        calls[i] = make_call(plan, schedule, &entry->step, pass);
+        try_winograd(plan, pass, &calls[i]);
         most_rows = MAX(most_rows, entry->step.n_sources + entry->step.n_planes);
+    }
+    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
+        cut_into_tiles(pass, &plan->canvases[pass->grid]);
         most_tiles = MAX(most_tiles, pass->n_tiles);
     }
 
+    const Canvas *windows = &plan->canvases[GRID_WINDOW];
+    plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
     plan->tile_taken = PLAN_NEW(plan, atomic_bool, most_tiles);
     for (Worker *worker = plan->workers; worker < plan->workers + pool_size(); worker++) {
         worker->rows = PLAN_NEW(plan, uint8_t *, most_rows);
@@ -209,13 +248,9 @@ NnPlan *nn_plan_new(const NnModel *model, const char *name, int width, int heigh
     Schedule schedule;
     schedule_init(&schedule, program, output, width % NN_BLOCK == 0);
     size_canvases(plan, &schedule, width, height);
-    if (map_memory(plan, &schedule, error)) {
-        const Canvas *windows = &plan->canvases[GRID_WINDOW];
-        plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
-        make_passes(plan, &schedule);
-    } else {
+    make_passes(plan, &schedule);
+    if (!map_memory(plan, &schedule, error))
         g_clear_pointer(&plan, nn_plan_free);
-    }
     schedule_clear(&schedule);
     return plan;
 }

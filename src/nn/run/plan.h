@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "nn/run/schedule.h"
+#include "nn/run/winograd.h"
 
 /* Where rows lie. The first N_GRIDS are the canvases; after these come the planes of the caller's
  * input, and then those of the output. */
@@ -35,7 +36,7 @@ typedef struct {
 } Address;
 
 typedef struct {
-    Step step;                /* its sources are no longer valid */
+    Step step;                /* whose sources last only while the plan is made */
     const Address *addresses; /* of the sources, and then of the results */
     const ptrdiff_t *offsets; /* of each from the current pixel in its store */
     int n_alike;              /* how many, from the first, lie in one store */
@@ -49,10 +50,14 @@ typedef struct {
     int halo;  /* how many rows up or down it reads */
     int tile_width, tile_height;
     int n_columns, n_tiles;
+
+    const Call *winograd_call; /* unless NULL, this one is worked out for a whole tile first */
+    Winograd winograd;
 } Pass;
 
 typedef struct {
     uint8_t *scratch;
+    float *workspace; /* for Winograd */
     uint8_t **stores, **rows;
     int tile, direction; /* where it looks for work next */
 } __attribute__((aligned(64))) Worker;
@@ -70,6 +75,6 @@ struct NnPlan {
     int *wanted_sums; /* a summed-area table, with a row and a column of zeros first */
 
     GPtrArray *blocks;
-    void *mapping; /* canvases and scratch rows */
+    void *mapping; /* all that is large */
     size_t mapping_size;
 };

@@ -16,6 +16,11 @@ typedef struct {
     int x, y, width;
 } Span;
 
+static int whole_blocks(int width)
+{
+    return (width + NN_BLOCK - 1) / NN_BLOCK * NN_BLOCK;
+}
+
 static void sum_wanted(const NnPlan *plan, const uint8_t *wanted)
 {
     const Canvas *windows = &plan->canvases[GRID_WINDOW];
@@ -90,7 +95,7 @@ static void find_rows(const Run *run, const Worker *worker, const Call *call, Sp
 static void pad_results(const Canvas *canvas, const Call *call, uint8_t *const *results, Span span)
 {
     const Address *addresses = call->addresses + call->step.n_sources;
-    size_t right = canvas->margin + (-canvas->width & (NN_BLOCK - 1)) * NN_PIXEL_BYTES;
+    size_t right = canvas->margin + (whole_blocks(canvas->width) - canvas->width) * NN_PIXEL_BYTES;
     for (int k = 0; k < call->step.n_planes; k++) {
         if (!addresses[k].padded)
             continue;
@@ -135,7 +140,7 @@ static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows,
     NnKernel kernel = plan->kernels->kernel[step->kernel];
     switch (step->kind) {
     case STEP_KERNEL:
-        kernel(&step->operation, in, out, (span.width + NN_BLOCK - 1) / NN_BLOCK * NN_BLOCK);
+        kernel(&step->operation, in, out, whole_blocks(span.width));
         break;
     case STEP_WINDOW_MEAN:
         kernel(&step->operation, in, out, span.width);
@@ -151,13 +156,58 @@ static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows,
     }
 }
 
+static void start_winograd(const Run *run, const Worker *worker, Span first_row, int height)
+{
+    const Pass *pass = run->pass;
+    const Canvas *canvas = &run->plan->canvases[GRID_PIXEL];
+    const ptrdiff_t *centres = pass->winograd_call->offsets + pass->winograd.centre_tap;
+    point_at_span(run, worker, first_row);
+    for (int c = 0; c < pass->winograd.n_inputs; c++)
+        worker->rows[c] =
+            worker->stores[GRID_PIXEL] + centres[c * pass->winograd_call->step.n_taps];
+    WinogradTile tile = {
+        .planes = (const uint8_t *const *)worker->rows,
+        .stride = canvas->stride,
+        .width = first_row.width,
+        .height = height,
+        .rows_above = first_row.y,
+        .rows_below = canvas->height - first_row.y - height,
+    };
+    winograd_run_tile(&pass->winograd, tile, worker->workspace);
+}
+
+static void finish_winograd(const Run *run, const Worker *worker, Span span)
+{
+    const Step *step = &run->pass->winograd_call->step;
+    uint8_t *const *results = worker->rows + step->n_sources;
+    int width = whole_blocks(span.width);
+    winograd_read_row(&run->pass->winograd, worker->workspace, span.y % WINOGRAD_TILE_HEIGHT, width,
+                      results);
+    run->plan->kernels->kernel[NN_IDENTITY](&step->operation, (const uint8_t *const *)results,
+                                            results, width);
+}
+
+static void prefetch_next_rows(const Run *run, const Worker *worker, const Call *call, Span span)
+{
+    ptrdiff_t ahead = run->plan->canvases[GRID_PIXEL].stride * worker->direction;
+    int first = call == run->pass->winograd_call ? call->step.n_sources : 0;
+    for (int k = first; k < call->step.n_sources + call->step.n_planes; k++)
+        if (call->addresses[k].store == GRID_PIXEL)
+            prefetch_row(worker->rows[k] + ahead, span.width);
+}
+
 static void run_span(const Run *run, const Worker *worker, Span span)
 {
     const Pass *pass = run->pass;
     point_at_span(run, worker, span);
     for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
         find_rows(run, worker, call, span);
-        run_call(run->plan, &call->step, worker->rows, span);
+        if (pass->winograd_call)
+            prefetch_next_rows(run, worker, call, span);
+        if (call == pass->winograd_call)
+            finish_winograd(run, worker, span);
+        else
+            run_call(run->plan, &call->step, worker->rows, span);
         pad_results(&run->plan->canvases[pass->grid], call, worker->rows + call->step.n_sources,
                     span);
     }
@@ -210,9 +260,11 @@ static void run_tile(void *context, G_GNUC_UNUSED int job, int worker_index)
     int tile = take_tile(run, worker), per_column = pass->n_tiles / pass->n_columns;
     int left = tile / per_column * pass->tile_width, top = tile % per_column * pass->tile_height;
     int height = MIN(pass->tile_height, canvas->height - top);
+    int right = MIN(left + pass->tile_width, canvas->width);
+    if (pass->winograd_call)
+        start_winograd(run, worker, (Span){left, top, right - left}, height);
     for (int i = 0; i < height; i++)
-        run_row(run, worker, left, MIN(left + pass->tile_width, canvas->width),
-                top + (worker->direction > 0 ? i : height - 1 - i));
+        run_row(run, worker, left, right, top + (worker->direction > 0 ? i : height - 1 - i));
 }
 
 void nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
