@@ -83,6 +83,12 @@ AVIOContext *libav_wrap_file(FILE *file, bool writing)
                                          seekable ? seek_file : NULL));
 }
 
+AVIOContext *libav_wrap_reader(void *reader, int (*read)(void *reader, uint8_t *data, int size))
+{
+    return libav_need(avio_alloc_context(libav_need(av_malloc(IO_BUFFER_SIZE)), IO_BUFFER_SIZE, 0,
+                                         reader, read, NULL, NULL));
+}
+
 void libav_free_io(AVIOContext *io)
 {
     av_freep(&io->buffer);

@@ -24,6 +24,7 @@ void *libav_need(void *allocation) G_GNUC_WARN_UNUSED_RESULT;
 void libav_must(int code);
 
 AVIOContext *libav_wrap_file(FILE *file, bool writing);
+AVIOContext *libav_wrap_reader(void *reader, int (*read)(void *reader, uint8_t *data, int size));
 void libav_free_io(AVIOContext *io);
 
 /* A context for `io` that can open no other file and no network address. */

@@ -109,6 +109,8 @@ static bool run_all(const Options *options)
     for (guint i = 0; i < options->inputs->len; i++)
         if (stat_path(options->inputs->pdata[i], STDIN_FILENO, &file))
             g_hash_table_add(input_files, identify(&file));
+    if (options->like_path && stat(options->like_path, &file) == 0)
+        g_hash_table_add(input_files, identify(&file));
 
     g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func((GDestroyNotify)report_free);
     int counts[OUTCOME_FAILED + 1] = {0};
@@ -134,6 +136,7 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); /* not LC_NUMERIC: flags, tags and JSON use a decimal point */
     libav_init();
+    output_catch_signals();
 
     g_autoptr(GError) error = NULL;
     g_auto(Options) options = {0};
@@ -149,6 +152,5 @@ int main(int argc, char **argv)
         print_line("%s: cannot make the directory: %s", options.output_dir, g_strerror(errno));
         return EXIT_FAILURE;
     }
-    output_catch_signals();
     return run_all(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

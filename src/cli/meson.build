@@ -15,6 +15,7 @@ mp4_dep = declare_dependency(
     'container/mp4/box.c',
     'container/mp4/file.c',
     'container/mp4/index.c',
+    'container/mp4/salvage.c',
     'container/mp4/splice.c',
     'container/mp4/track.c',
     'error.c',
@@ -62,3 +63,6 @@ derain_command = executable('derain',
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
 meson.override_find_program('derain', derain_command)
+
+install_man(configure_file(input: 'derain.1.in', output: 'derain.1',
+  configuration: {'VERSION': meson.project_version()}))

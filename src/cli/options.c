@@ -3,7 +3,9 @@
 #include "error.h"
 #include "video/codecs.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const networks[] = {"light", "full", NULL};
 static const char *const views[] = {"output", "split", "rain", "attention", NULL};
@@ -53,6 +55,8 @@ static bool read_words(Options *options, Words *words, int argc, char **argv, GE
          "Replace existing outputs (never an input)", NULL},
         {"skip-existing", 0, 0, G_OPTION_ARG_NONE, &options->skip_existing,
          "Skip inputs whose output exists", NULL},
+        {"like", 0, 0, G_OPTION_ARG_FILENAME, &options->like_path,
+         "A whole recording, to rescue MP4s that lost their index", "FILE"},
         {"network", 0, 0, G_OPTION_ARG_STRING, &words->network,
          "light (default), or full: slower and finer", "NAME"},
         {"model", 0, 0, G_OPTION_ARG_FILENAME, &words->model, "An ONNX file to run instead",
@@ -173,6 +177,22 @@ static bool read_files(Options *options, char **files, GError **error)
     return true;
 }
 
+static bool read_like(Options *options, GError **error)
+{
+    if (!options->like_path)
+        return true;
+    const int fd = open(options->like_path, O_RDONLY | O_CLOEXEC);
+    const off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (size < 0)
+        fail_errno(error, "cannot open");
+    else if ((options->like = mp4_file_read(fd, size, error)) && !options->like->tracks->len)
+        fail(error, "not a whole MP4 or MOV file");
+    if (fd >= 0)
+        close(fd);
+    g_prefix_error(error, "%s: ", options->like_path);
+    return options->like && options->like->tracks->len;
+}
+
 static char *make_tag(const Options *options, const Words *words)
 {
     const DerainSettings *settings = &options->settings;
@@ -205,7 +225,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     if (options->version)
         return true;
     if (!read_files(options, words.files, error) || !read_encoding(options, &words, error) ||
-        !read_settings(&options->settings, &words, error))
+        !read_like(options, error) || !read_settings(&options->settings, &words, error))
         return false;
     options->tag = make_tag(options, &words);
     return true;
@@ -217,6 +237,8 @@ void options_clear(Options *options)
     g_free(options->codec);
     g_free(options->preset);
     g_free(options->output_dir);
+    g_free(options->like_path);
+    g_clear_pointer(&options->like, mp4_file_free);
     g_free(options->tag);
     g_ptr_array_unref(options->inputs);
     g_ptr_array_unref(options->outputs);

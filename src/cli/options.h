@@ -1,6 +1,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include "container/mp4/file.h"
 #include "derain.h"
 
 typedef struct {
@@ -8,6 +9,8 @@ typedef struct {
     char *codec, *preset; /* NULL for the default */
     double crf;           /* negative for the default */
     char *output_dir;
+    char *like_path;
+    Mp4File *like; /* its outline; the file itself is closed */
     gboolean force, skip_existing, json, version;
     GPtrArray *inputs, *outputs; /* paths, in pairs */
     char *tag;                   /* the version and settings, as the output records them */

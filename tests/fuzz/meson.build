@@ -2,6 +2,7 @@
 # With -Dfuzzers=true the same programs are libFuzzer's: build/tests/fuzz/fuzz-NAME DIRECTORY.
 
 fuzz_targets = {}  # NAME: dependencies
+fuzz_targets += {'mp4': mp4_dep}
 fuzz_targets += {'api': clips_dep}
 fuzz_targets += {'model': engine_harness}
 

@@ -98,19 +98,18 @@ Writer *writer_open(Input *input, GError **error)
     g_autoptr(GError) unknown = NULL;
     const AVOutputFormat *container = choose_container(input, &unknown);
     const bool splice = container && container_is_mp4(container) && file && file->plain;
-    if (!input_open(input, splice, error) || !check_footage(input->demuxer, error)) {
-        if (file && !file->moov.data) {
-            g_clear_error(error);
-            fail(error, "the recording was cut off before the camera wrote its index (moov), so "
-                        "nothing in it decodes; untrunc can rebuild one from another recording");
-        }
-        return NULL;
+    if (file && !file->moov.data) {
+        if (!input_salvage(input, file, error))
+            return NULL;
+        g_clear_pointer(&file, mp4_file_free);
     }
+    if (!input_open(input, splice, error) || !check_footage(input->demuxer, error))
+        return NULL;
     if (!container) {
         g_propagate_error(error, g_steal_pointer(&unknown));
         return NULL;
     }
-    job->report->cut_off = file && file->cut_off;
+    job->report->cut_off = input->salvage || (file && file->cut_off);
 
     Writer *writer = NULL;
     if (splice)

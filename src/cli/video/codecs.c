@@ -7,8 +7,8 @@
 #define X26X_PRESETS "ultrafast,superfast,veryfast,faster,fast,medium,slow,slower,veryslow,placebo"
 
 static const Codec codecs[] = {
-    {"h264", "libx264", 18, 51, "preset", "veryfast", X26X_PRESETS, ""},
-    {"hevc", "libx265", 18, 51, "preset", "veryfast", X26X_PRESETS, ""},
+    {"h264", "libx264", 18, 51, "preset", "veryfast", X26X_PRESETS, "forced-idr=1"},
+    {"hevc", "libx265", 18, 51, "preset", "veryfast", X26X_PRESETS, "forced-idr=1"},
     {"av1", "libsvtav1", 18, 63, "preset", "9", "0,1,2,3,4,5,6,7,8,9,10,11,12,13", ""},
     {"vp9", "libvpx-vp9", 18, 63, "cpu-used", "5", "0,1,2,3,4,5", "b=0,row-mt=1,g=250"},
     {"vp8", "libvpx", 6, 63, "cpu-used", "4", "0,1,2,3,4,5", "b=200M,auto-alt-ref=0"},

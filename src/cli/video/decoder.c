@@ -57,7 +57,9 @@ void decoder_send(Decoder *decoder, AVPacket *packet)
     if (packet) {
         Origin *origin = &decoder->origins[decoder->packets % RING_SIZE];
         sei_clear(&origin->sei);
-        *origin = (Origin){.duration = packet->duration, .position = packet->pos};
+        *origin = (Origin){.duration = packet->duration,
+                           .position = packet->pos,
+                           .key = packet->flags & AV_PKT_FLAG_KEY};
         sei_extract(&origin->sei, decoder->stream->codecpar, packet);
         libav_set_serial(decoder->context, packet, decoder->packets++);
         decoder->hidden_start += !decoder->frames && packet->flags & AV_PKT_FLAG_DISCARD;

@@ -210,7 +210,9 @@ bool encoder_write(Encoder *encoder, const AVFrame *source, Origin *origin, GErr
     while (frame->nb_side_data)
         av_frame_remove_side_data(frame, frame->side_data[0]->type);
     frame->pts = encoder->frames++;
-    frame->pict_type = AV_PICTURE_TYPE_NONE;
+    /* Whoever cuts or seeks finds key frames where the camera put them. */
+    const bool key = codec->id == encoder->stream->codecpar->codec_id && origin->key;
+    frame->pict_type = key ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
     frame->quality = encoder->context->global_quality;
     libav_set_duration(frame, 1);
     Origin *stored = origin_of(encoder, frame->pts);

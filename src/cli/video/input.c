@@ -23,6 +23,40 @@ bool input_probe(Input *input, const Job *job, GError **error)
     return true;
 }
 
+static int read_salvage(void *salvage, uint8_t *data, int size)
+{
+    const int count = salvage_read(salvage, data, size);
+    return count > 0 ? count : count < 0 ? AVERROR(errno) : AVERROR_EOF;
+}
+
+bool input_salvage(Input *input, const Mp4File *file, GError **error)
+{
+    input->salvage = salvage_new(file, input->job->options->like, &input->facts, error);
+    if (!input->salvage)
+        return false;
+    libav_free_io(input->io);
+    input->io = libav_wrap_reader(input->salvage, read_salvage);
+    input->format = av_find_input_format(input->facts.hevc ? "hevc" : "h264");
+    return true;
+}
+
+/* A raw stream knows no rotation, and often no frame rate. */
+static void describe_salvage(const Input *input)
+{
+    const SalvageFacts *facts = &input->facts;
+    AVStream *stream = input->demuxer->streams[0];
+    if (facts->frames && facts->duration)
+        stream->avg_frame_rate = stream->r_frame_rate =
+            av_d2q((double)facts->frames * facts->timescale / facts->duration, UINT16_MAX);
+    if (facts->matrix[8] && (facts->matrix[0] != 1 << 16 || facts->matrix[4] != 1 << 16))
+        libav_set_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, (const uint8_t *)facts->matrix,
+                            sizeof facts->matrix);
+    report_warn(input->job->report,
+                "the camera wrote no index, so the pictures were searched for, and are taken to be "
+                "%.4g a second; not kept: any sound and telemetry",
+                av_q2d(input_frame_rate(input, stream)));
+}
+
 bool input_is_footage(const AVStream *stream)
 {
     const AVCodecParameters *codec = stream->codecpar;
@@ -59,6 +93,8 @@ bool input_open(Input *input, bool whole_media, GError **error)
     code = avformat_find_stream_info(input->demuxer, NULL);
     const char *complaint = libav_take_complaint();
     input->damaged = complaint && strstr(complaint, "ended prematurely");
+    if (input->salvage)
+        describe_salvage(input);
     return libav_check(code, action, error) && check_sizes(input->demuxer, error);
 }
 
@@ -66,7 +102,8 @@ AVRational input_frame_rate(const Input *input, AVStream *stream)
 {
     AVRational rate = av_guess_frame_rate(input->demuxer, stream, NULL);
     /* For variable rates the guess is a common multiple, which would mislead the encoder. */
-    if (stream->avg_frame_rate.num > 0 && av_q2d(rate) > 1.5 * av_q2d(stream->avg_frame_rate))
+    if (stream->avg_frame_rate.num > 0 &&
+        (input->facts.frames || av_q2d(rate) > 1.5 * av_q2d(stream->avg_frame_rate)))
         rate = stream->avg_frame_rate;
     if (rate.num <= 0 || rate.den <= 0)
         return (AVRational){25, 1};
@@ -83,8 +120,8 @@ bool input_read(Input *input, AVPacket *packet, GError **error)
     } while (code == AVERROR(EAGAIN));
 
     if (code < 0) {
-        if (ferror(input->job->input))
-            return libav_check(MIN(input->io->error, -1), "cannot read", error);
+        if (input->io->error < 0 && input->io->error != AVERROR_EOF)
+            return libav_check(input->io->error, "cannot read", error);
         input->damaged |= code != AVERROR_EOF || libav_take_complaint();
         return false;
     }
@@ -94,6 +131,10 @@ bool input_read(Input *input, AVPacket *packet, GError **error)
         input->end_byte = MAX(input->end_byte, packet->pos + packet->size);
     }
     packet->pos = input->position;
+    if (input->salvage) {
+        packet->pts = packet->dts = AV_NOPTS_VALUE;
+        packet->duration = 0;
+    }
     const int64_t time = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
     const double unit = av_q2d(input->demuxer->streams[packet->stream_index]->time_base);
     input->end_time = MAX(input->end_time, ((double)time + packet->duration) * unit);
@@ -116,4 +157,5 @@ void input_clear(Input *input)
 {
     avformat_close_input(&input->demuxer);
     g_clear_pointer(&input->io, libav_free_io);
+    g_clear_pointer(&input->salvage, salvage_free);
 }

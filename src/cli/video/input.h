@@ -2,6 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
+#include "container/mp4/salvage.h"
 #include "job.h"
 #include "libav.h"
 
@@ -14,10 +15,15 @@ typedef struct {
     double end_time;  /* of the latest packet */
     int64_t end_byte; /* the same, in the file */
     int64_t position; /* of the last packet that had one */
+    Salvage *salvage;
+    SalvageFacts facts;
 } Input;
 
 /* Finds the format from the file's contents. */
 bool input_probe(Input *input, const Job *job, GError **error);
+
+/* Turns a probed MP4 that has no index into a raw stream of the pictures found in it. */
+bool input_salvage(Input *input, const Mp4File *file, GError **error);
 
 /* With `whole_media`, an MP4's edit lists are not applied: every frame comes, with the time that
  * it has in its track. */

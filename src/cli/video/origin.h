@@ -7,6 +7,7 @@
 typedef struct {
     int64_t pts, duration; /* in the stream's time base */
     int64_t position;      /* in the file */
+    bool key;
     Sei sei;
 } Origin;
 

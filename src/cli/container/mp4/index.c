@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define VISUAL_ENTRY_SIZE 78 /* a video description's fields, before its boxes */
 #define CODEC_BOXES "avcC hvcC lhvC av1C vpcC esds glbl d263 btrt"
 #define DOLBY_VISION_BOXES "dvcC dvvC dvwC"
 #define SAMPLE_TABLES "stts ctts stss stsz stz2 stsc stco co64 sdtp stps sbgp subs cslg stsh padb"
@@ -27,9 +26,8 @@ typedef struct {
 
 void mp4_index_describe(NewTrack *track, const Mp4Track *old, Span description)
 {
-    Span rest = span_from(box_find(old->stbl, "stsd"), 8);
-    Box before = {0}, after = {0};
-    box_next(&rest, &before);
+    const Box before = mp4_track_description(old);
+    Box after;
     if (!box_next(&description, &after) || after.body.size < VISUAL_ENTRY_SIZE)
         return;
     const bool same = before.body.size >= VISUAL_ENTRY_SIZE && box_is(before.type, after.type) &&
@@ -39,11 +37,11 @@ void mp4_index_describe(NewTrack *track, const Mp4Track *old, Span description)
     const size_t start = box_begin(out, after.type);
     put_span(out, (Span){same ? before.body.data : after.body.data, VISUAL_ENTRY_SIZE});
     Box box;
-    for (rest = span_from(after.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
+    for (Span rest = span_from(after.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
         if (box_is(box.type, CODEC_BOXES) && !box_is(box.type, "btrt"))
             put_span(out, box.whole);
     const bool hevc = box_is(after.type, "hvc1 hev1");
-    for (rest = span_from(before.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
+    for (Span rest = span_from(before.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
         if (!box_is(box.type, CODEC_BOXES) && (hevc || !box_is(box.type, DOLBY_VISION_BOXES)) &&
             (!track->n_descriptions || !box_is(box.type, "clap")))
             put_span(out, box.whole);

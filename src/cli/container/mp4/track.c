@@ -54,3 +54,11 @@ bool mp4_track_read(Mp4Track *track, Span trak, uint64_t file_size)
     }
     return true;
 }
+
+Box mp4_track_description(const Mp4Track *track)
+{
+    Span descriptions = span_from(box_find(track->stbl, "stsd"), 8);
+    Box first = {0};
+    box_next(&descriptions, &first);
+    return first;
+}

@@ -4,6 +4,8 @@
 
 #include "container/mp4/box.h"
 
+#define VISUAL_ENTRY_SIZE 78 /* a video description's fields, before its boxes */
+
 typedef struct {
     uint64_t offset, size;
     uint32_t samples, description;
@@ -19,5 +21,8 @@ typedef struct {
 
 /* False if the tables are missing, or of a kind that we do not read. */
 bool mp4_track_read(Mp4Track *track, Span trak, uint64_t file_size);
+
+/* The first sample description, or an empty box. */
+Box mp4_track_description(const Mp4Track *track);
 
 #endif

@@ -1,0 +1,271 @@
+"""Makes small files as cameras write them, runs the command, and looks into its results."""
+
+import json
+import struct
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared" / "data"
+MODELS = ROOT / "tests" / "library" / "models"
+SOUND = "-f lavfi -i sine=440:r=48000:d=1"
+X264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
+X265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none"
+
+
+def picture(size: str = "96x64", seconds: float = 1, rate: int = 25) -> str:
+    return f"-f lavfi -i testsrc2=s={size}:r={rate}:d={seconds}"
+
+
+def run(*command: str | Path, **options: Any) -> bytes:
+    result = subprocess.run(command, capture_output=True, timeout=300, **options)
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout
+
+
+def ffmpeg(arguments: str, output: Path, *inputs: Path) -> Path:
+    """Each {} in `arguments` stands for the next of `inputs`."""
+    paths = iter(inputs)
+    words = [next(paths) if word == "{}" else word for word in arguments.split()]
+    run("ffmpeg", "-nostdin", "-v", "error", "-y", *words, output)
+    return output
+
+
+def derain(*arguments: str | Path, status: int = 0, **options: Any) -> str:
+    """Returns what it printed on standard error."""
+    result = subprocess.run(["derain", *arguments], capture_output=True, timeout=300, **options)
+    assert result.returncode == status, result.stderr
+    assert result.stdout == b""
+    return result.stderr.decode(errors="surrogateescape")
+
+
+def cleaned(source: Path, *arguments: str | Path) -> Path:
+    """Derains into the same kind of file, which must need no warning."""
+    output = source.with_name("dry-" + source.name)
+    assert derain("--force", *arguments, source, output) == ""
+    return output
+
+
+def listing(folder: Path) -> list[str]:
+    return sorted(path.name for path in folder.iterdir())
+
+
+def probe(path: Path, *arguments: str) -> Any:
+    return json.loads(run("ffprobe", "-v", "error", "-of", "json", *arguments, path))
+
+
+def pixels(path: Path, pixel_format: str = "", stream: int = 0) -> bytes:
+    convert = ["-pix_fmt", pixel_format] if pixel_format else []
+    return run(
+        *["ffmpeg", "-v", "error", "-noautorotate", "-i", path, "-map", f"0:v:{stream}"],
+        *[*convert, "-fps_mode", "passthrough", "-f", "rawvideo", "-"],
+    )
+
+
+def exif(path: Path, *tags: str) -> list[str]:
+    command = ["exiftool", "-ee3", "-a", "-n", "-s", "-q", "-q", *tags, path]
+    return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+
+
+def gps(path: Path) -> list[str]:
+    return exif(path, "-GPS*", "--GPSPosition")
+
+
+MADE_BY = ("encoder", "software", "compatible_brands")
+STREAM_FIELDS = (
+    "id,codec_type,codec_name,codec_tag_string,width,height,pix_fmt,sample_aspect_ratio,"
+    "color_range,color_space,color_transfer,color_primaries,time_base,sample_rate,channels"
+)
+
+
+def facts(path: Path) -> dict[str, Any]:
+    """All that must survive, as ffprobe sees it."""
+    seen = probe(
+        *[path, "-show_chapters", "-show_data_hash", "md5", "-show_entries"],
+        f"stream={STREAM_FIELDS}:stream_tags:stream_disposition:stream_side_data:format_tags"
+        ":packet=stream_index,pts,data_hash:frame_side_data"
+        ":frame=stream_index,best_effort_timestamp,interlaced_frame,top_field_first,width,height",
+    )
+    streams = seen["streams"]
+    for stream in streams:
+        stream["frames"], stream["packets"] = [], []
+        for key in ("encoder", "ENCODER", "DURATION"):
+            stream.setdefault("tags", {}).pop(key, None)
+    for item in seen["packets_and_frames"]:
+        stream = streams[item.get("stream_index", 0)]
+        video = stream["codec_type"] == "video" and not stream["disposition"]["attached_pic"]
+        if video and item["type"] == "frame":
+            side = item.pop("side_data_list", [])
+            item["hdr"] = [d for d in side if "metadata" in d.get("side_data_type", "").lower()]
+            item["hdr"].sort(key=str)
+            stream["frames"].append(item)
+        elif not video and item["type"] == "packet":
+            stream["packets"].append((item.get("pts"), item["data_hash"]))
+    tags = {key.lower(): value for key, value in seen["format"].get("tags", {}).items()}
+    tags = {
+        key: value for key, value in tags.items() if key not in MADE_BY and "derain" not in value
+    }
+    return {"streams": streams, "chapters": seen["chapters"], "tags": tags}
+
+
+def assert_all_survives(source: Path, output: Path) -> dict[str, Any]:
+    before, after = facts(source), facts(output)
+    assert any(stream["frames"] for stream in before["streams"])
+    for old, new in zip(before["streams"], after["streams"], strict=True):
+        assert new == old
+    assert after == before
+    assert b"derain 0." in output.read_bytes()
+    return after
+
+
+def boxes(data: bytes, start: int = 0, end: int | None = None) -> Iterator[tuple[bytes, int, int]]:
+    """The type, start and end of each MP4 box."""
+    while start + 8 <= (end or len(data)):
+        size, kind = struct.unpack_from(">I4s", data, start)
+        if size < 8:
+            return
+        yield kind, start, start + size
+        start += size
+
+
+def find_box(data: bytes, path: str) -> list[tuple[int, int]]:
+    """The start and end of the first box along the path, and of each box around it."""
+    found, start, end = [], 0, len(data)
+    for name in path.encode().split(b"/"):
+        start, end = next((a, b) for kind, a, b in boxes(data, start, end) if kind == name)
+        found.append((start, end))
+        start += 8
+    return found
+
+
+def box(kind: bytes, body: bytes) -> bytes:
+    return struct.pack(">I4s", 8 + len(body), kind) + body
+
+
+def edit_box(data: bytes, path: str, change: Any) -> bytes:
+    """Replaces a box's body by change(body). The box must lie after the media."""
+    *parents, (start, end) = find_box(data, path)
+    new = box(data[start + 4 : start + 8], change(data[start + 8 : end]))
+    result = bytearray(data[:start] + new + data[end:])
+    for a, b in parents:
+        struct.pack_into(">I", result, a, b - a + len(new) - (end - start))
+    return bytes(result)
+
+
+def viofo_fix(second: int) -> bytes:
+    """Time, date, hemispheres, position in degrees and minutes, speed and course."""
+    return struct.pack(
+        "<6I4s4f", 8, 7, second, 24, 3, 11, b"ANE", 5230 + second / 100, 1324, 20, 90
+    )
+
+
+def novatek_block(payload: bytes, size: int = 0x1000) -> bytes:
+    return box(
+        b"free", (b"GPS " + struct.pack("<I", len(payload)) + payload).ljust(size - 8, b"\0")
+    )
+
+
+def add_novatek(path: Path, blocks: list[bytes], index: Any = lambda entries: entries) -> None:
+    """Sets the blocks among the media of an MP4 whose moov comes last, and lists them in it."""
+    data = bytearray(path.read_bytes())
+    (mdat, mdat_end), (moov, _) = find_box(data, "mdat")[0], find_box(data, "moov")[0]
+    fields = []  # where each chunk's offset is written
+    for kind, start, end in boxes(data, moov + 8):
+        if kind == b"trak":
+            first, last = find_box(data[start:end], "trak/mdia/minf/stbl/stco")[-1]
+            fields += range(start + first + 16, start + last, 4)
+    offsets = {field: struct.unpack_from(">I", data, field)[0] for field in fields}
+    chunks = sorted(offsets.values())
+    places = [chunks[(i + 1) * len(chunks) // (len(blocks) + 1)] for i in range(len(blocks))]
+    for field, offset in offsets.items():
+        moved = sum(len(b) for place, b in zip(places, blocks, strict=True) if place <= offset)
+        struct.pack_into(">I", data, field, offset + moved)
+    entries, moved = [], 0
+    for place, block in zip(places, blocks, strict=True):
+        data[place + moved : place + moved] = block
+        entries.append((place + moved, len(block)))
+        moved += len(block)
+    struct.pack_into(">I", data, mdat, mdat_end - mdat + moved)
+    listed = b"".join(struct.pack(">II", *entry) for entry in index(entries))
+    gps_box = box(b"gps ", struct.pack(">II", 0x101, len(entries)) + listed)
+    tracks = find_box(data, "moov/udta")[-1][0] - find_box(data, "moov")[0][0] - 8
+    path.write_bytes(
+        edit_box(bytes(data), "moov", lambda body: body[:tracks] + gps_box + body[tracks:])
+    )
+
+
+def novatek_blocks(path: Path) -> list[bytes]:
+    data = path.read_bytes()
+    start, end = find_box(data, "moov/gps ")[-1]
+    return [data[at : at + size] for at, size in struct.iter_unpack(">II", data[start + 16 : end])]
+
+
+def rotate(path: Path, degrees: int) -> None:
+    a, b = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[degrees]
+    matrix = struct.pack(">9i", a << 16, b << 16, 0, -b << 16, a << 16, 0, 0, 0, 1 << 30)
+    data = edit_box(
+        path.read_bytes(), "moov/trak/tkhd", lambda body: body[:40] + matrix + body[76:]
+    )
+    path.write_bytes(data)
+
+
+def add_data_track(path: Path, kind: bytes, samples: list[bytes]) -> None:
+    """Adds a second of timed metadata, as GoPros and phones write, in an mdat of its own."""
+    data = path.read_bytes()
+    moov = find_box(data, "moov")[0][0]
+    count = len(samples)
+
+    def full(name: bytes, layout: str, *values: Any) -> bytes:
+        return box(name, struct.pack(">4x" + layout, *values))
+
+    tables = (
+        box(b"stsd", struct.pack(">4xI", 1) + box(kind, struct.pack(">6xH4x", 1)))
+        + full(b"stts", "3I", 1, count, 1)
+        + full(b"stsc", "4I", 1, 1, count, 1)
+        + full(b"stsz", f"4xI{count}I", count, *map(len, samples))
+        + full(b"stco", "2I", 1, moov + 8)
+    )
+    media = (
+        full(b"mdhd", "8xIIH2x", count, count, 0x55C4)
+        + full(b"hdlr", "4x4s12x10s", b"meta", b"Telemetry")
+        + box(b"minf", full(b"nmhd", "") + box(b"stbl", tables))
+    )
+    matrix = (1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
+    header = full(b"tkhd", "8xI4xI16x9I8x", 9, 1000, *matrix)
+    data = edit_box(data, "moov", lambda body: body + box(b"trak", header + box(b"mdia", media)))
+    path.write_bytes(data[:moov] + box(b"mdat", b"".join(samples)) + data[moov:])
+
+
+def gpmf_fix(latitude: float) -> bytes:
+    def entry(key: bytes, kind: bytes, size: int, body: bytes) -> bytes:
+        return struct.pack(">4scBH", key, kind, size, len(body) // size) + body
+
+    scale = entry(b"SCAL", b"l", 4, struct.pack(">5i", 10**7, 10**7, 1000, 1000, 100))
+    fix = entry(b"GPS5", b"l", 20, struct.pack(">5i", int(latitude * 1e7), 134000000, 1, 2, 3))
+    return entry(b"DEVC", b"\0", 1, entry(b"STRM", b"\0", 1, scale + fix))
+
+
+def add_hidden_gps(path: Path) -> None:
+    """Adds packets on a PID that no table lists, as Viofo's MPEG-TS has."""
+    data = path.read_bytes()
+    packets = [data[at : at + 188] for at in range(0, len(data), 188)]
+    for second in range(3):
+        header = bytes([0x47, 0x43, 0x00, 0x10 | second])
+        payload = b"\0\0\1\xbf\0\xb2" + viofo_fix(second)
+        packets.insert((second + 1) * len(packets) // 4, (header + payload).ljust(188, b"\0"))
+    path.write_bytes(b"".join(packets))
+
+
+def ts_packets(path: Path, pid: int) -> list[bytes]:
+    data = path.read_bytes()
+    packets = (data[at : at + 188] for at in range(0, len(data), 188))
+    return [packet for packet in packets if int.from_bytes(packet[1:3]) & 0x1FFF == pid]
+
+
+def psnr(first: bytes, second: bytes) -> float:
+    difference = np.frombuffer(first, np.uint8).astype(float) - np.frombuffer(second, np.uint8)
+    return float(10 * np.log10(255**2 / max(np.mean(difference**2), 1e-6)))
