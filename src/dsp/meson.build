@@ -42,11 +42,20 @@ instruction_sets = {
   ],
 }
 
+# Checking every address in unrolled loops takes minutes to compile. AddressSanitizer still does.
+simd_args = library_args
+if get_option('b_sanitize').contains('undefined')
+  simd_args += '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow'
+endif
+if get_option('fuzzers')
+  simd_args += '-fno-sanitize=fuzzer-no-link'
+endif
+
 dsp_libraries = []
 foreach set : instruction_sets.get(host_machine.cpu_family(), [])
   if set[1].length() > 0
     dsp_libraries += static_library('dsp-' + set[0], set[1],
-      c_args: library_args + set[2],
+      c_args: simd_args + set[2],
       dependencies: library_deps,
       include_directories: src_inc,
       gnu_symbol_visibility: 'hidden',

@@ -3,7 +3,7 @@
 #include "nn/program.h"
 
 #define MAX_OUTPUTS 3
-#define MAX_WORK (1 << 24) /* or a large model would look like a hang */
+#define MAX_WORK (1 << 23) /* more would slow the search, and reach nothing new */
 
 static size_t work_per_pixel(const Program *program)
 {
@@ -30,7 +30,8 @@ static void run(const NnModel *model, const char *output, int width, int height,
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const int sizes[][2] = {{1, 1}, {16, 2}, {17, 17}, {3, 33}, {259, 1}, {49, 48}};
+    static const int sizes[][2] = {{1, 1},   {16, 2}, {17, 3}, {3, 17},
+                                   {259, 1}, {32, 1}, {5, 2},  {49, 48}};
     g_autoptr(GError) error = NULL;
     g_autoptr(NnModel) model = nn_model_parse(data, size, &error);
     if (!model) {

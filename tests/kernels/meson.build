@@ -3,7 +3,7 @@ if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512/dpb
   emulation = declare_dependency(
     compile_args: '-DHAVE_SIMDE',
     link_with: static_library('simde-kernels', 'nn_avx_vnni_simde.c',
-      c_args: library_args + avx2_args + '-Wno-psabi', include_directories: src_inc),
+      c_args: simd_args + avx2_args + '-Wno-psabi', include_directories: src_inc),
   )
 endif
 
