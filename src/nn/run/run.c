@@ -34,15 +34,16 @@ static void sum_wanted(const NnPlan *plan, const uint8_t *wanted)
     }
 }
 
-static bool block_is_needed(const Run *run, int x, int y)
+static bool is_needed(const Run *run, Span span)
 {
     if (!run->skips)
         return true;
     const Canvas *windows = &run->plan->canvases[GRID_WINDOW];
     int side = run->plan->canvases[run->pass->grid].side, reach = run->pass->reach;
-    int left = MAX(x * side - reach, 0) / NN_WINDOW, top = MAX(y * side - reach, 0) / NN_WINDOW;
-    int right = MIN(((x + NN_BLOCK) * side - 1 + reach) / NN_WINDOW + 1, windows->width);
-    int bottom = MIN(((y + 1) * side - 1 + reach) / NN_WINDOW + 1, windows->height);
+    int left = MAX(span.x * side - reach, 0) / NN_WINDOW;
+    int top = MAX(span.y * side - reach, 0) / NN_WINDOW;
+    int right = MIN(((span.x + span.width) * side - 1 + reach) / NN_WINDOW + 1, windows->width);
+    int bottom = MIN(((span.y + 1) * side - 1 + reach) / NN_WINDOW + 1, windows->height);
     const int *above = run->plan->wanted_sums + top * (windows->width + 1);
     const int *below = run->plan->wanted_sums + bottom * (windows->width + 1);
     return below[right] - below[left] > above[right] - above[left];
@@ -133,6 +134,13 @@ static float mean_of_windows(const NnPlan *plan, const uint8_t *means)
     return sum / (picture->width * picture->height);
 }
 
+/* Later kernels work on whole blocks, and stale bytes there could be denormals, which are slow. */
+static void clear_rest_of_block(uint8_t *const *rows, int n_rows, int width)
+{
+    for (int k = 0; k < n_rows; k++)
+        memset(rows[k] + width * NN_PIXEL_BYTES, 0, (whole_blocks(width) - width) * NN_PIXEL_BYTES);
+}
+
 static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows, Span span)
 {
     const uint8_t *const *in = (const uint8_t *const *)rows;
@@ -145,10 +153,12 @@ static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows,
     case STEP_WINDOW_MEAN:
         kernel(&step->operation, in, out, span.width);
         divide_window_sums(plan, out, step->n_planes, span);
+        clear_rest_of_block(out, step->n_planes, span.width);
         break;
     case STEP_GLOBAL_MEAN:
         for (int k = 0; k < step->n_planes; k++)
             *(float *)out[k] = mean_of_windows(plan, in[k]);
+        clear_rest_of_block(out, step->n_planes, 1);
         break;
     case STEP_COPY:
         memcpy(*out, *in, span.width * NN_PIXEL_BYTES);
@@ -215,12 +225,13 @@ static void run_span(const Run *run, const Worker *worker, Span span)
 
 static void run_row(const Run *run, const Worker *worker, int left, int right, int y)
 {
-    for (int x = left; x < right; x += NN_BLOCK) {
-        int start = x;
-        while (x < right && block_is_needed(run, x, y))
+    for (int x = left; x < right && is_needed(run, (Span){x, y, right - x});) {
+        while (!is_needed(run, (Span){x, y, NN_BLOCK}))
             x += NN_BLOCK;
-        if (x > start)
-            run_span(run, worker, (Span){start, y, MIN(x, right) - start});
+        int start = x;
+        while (x < right && is_needed(run, (Span){x, y, NN_BLOCK}))
+            x += NN_BLOCK;
+        run_span(run, worker, (Span){start, y, MIN(x, right) - start});
     }
 }
 
