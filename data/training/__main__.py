@@ -11,6 +11,7 @@ from pathlib import Path
 
 import slim
 import torch
+from papers import presets
 from trainer import Extent
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -24,9 +25,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("data", type=Path, help="the folder of footage")
-    add(
-        "--network", nargs="+", choices=slim.SHIPPED, default=["light"], help="trained side by side"
-    )
+    names = slim.SHIPPED + presets.NAMES
+    add("--network", nargs="+", choices=names, default=["light"], help="trained side by side")
     add("--output", type=Path, default=Path("runs"), help="for checkpoints and models (runs)")
     add("--minutes", type=float, help="how long to train (30, unless --steps is given)")
     add("--steps", type=int, help="how many batches to train on")
@@ -37,7 +37,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     add("--build", type=Path, default=ROOT / "build", help="meson's build folder (build)")
     add("--seed", type=int, help="of the first weights and the examples")
+    paper_options = presets.add_arguments(parser)
     options = parser.parse_args()
+    options.paper = any(name in presets.NAMES for name in options.network)
+    for option in paper_options:
+        if not options.paper and getattr(options, option.dest) is not None:
+            parser.error(f"{option.option_strings[0]} is for {' and '.join(presets.NAMES)}")
+    if any(x is not None and not x > 0 for x in (options.steps, options.minutes)):
+        parser.error("--steps and --minutes must be above 0")
     if options.loss == "five-term" and not all(x.startswith("light") for x in options.network):
         parser.error("the five-term loss is light's")
     return options
@@ -53,7 +60,7 @@ def main() -> None:
     if options.minutes or not options.steps:
         limit.seconds = 60 * (options.minutes or 30)
     try:
-        slim.train(options, limit, torch.device(options.device))
+        (presets if options.paper else slim).train(options, limit, torch.device(options.device))
     except (OSError, ValueError, FloatingPointError) as error:
         sys.exit(f"training: {error}")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 
 import timm
 import torch
@@ -53,11 +54,16 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str = BACKBONE, weights: Path | None = None) -> None:
         super().__init__()
-        self.levels = timm.create_model(
-            name, pretrained=weights is None, features_only=True, out_indices=BACKBONE_LEVELS
-        )
-        if weights is not None:
-            self.levels.load_state_dict(torch.load(weights))
+        if not timm.is_model(name):
+            raise ValueError(f"timm has no model named {name}")
+        try:
+            self.levels = timm.create_model(
+                name, pretrained=weights is None, features_only=True, out_indices=BACKBONE_LEVELS
+            )
+            if weights is not None:
+                self.levels.load_state_dict(torch.load(weights))
+        except (EOFError, RuntimeError, UnpicklingError) as error:
+            raise ValueError(f"cannot load {weights or name} as a backbone: {error}") from error
         config = self.levels.pretrained_cfg
         assert isinstance(config, dict)
         self.register_buffer("mean", torch.tensor(config["mean"]).view(3, 1, 1))
