@@ -125,6 +125,8 @@ void srcpad_interrupt(GstDerain *self);
 
 /* output.c */
 void output_reset(GstDerain *self);
+/* Loads and plans the network while the first frames are still on their way. */
+void output_prepare(GstDerain *self, Stream *stream);
 GstFlowReturn output_frame(GstDerain *self, Item *item, int lookahead);
 
 /* allocation.c */

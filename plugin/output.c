@@ -8,19 +8,36 @@ void output_reset(GstDerain *self)
     self->output = (Output){0};
 }
 
-/* Makes the properties the working settings, unless the filter refuses them: a model may lack the
- * output that a view needs, for instance. Returns false if there is nothing to fall back on. */
+/* Gives the properties' serial. The caller owns the reference to the model. */
+static guint copy_settings(GstDerain *self, DerainSettings *settings)
+{
+    *settings = (DerainSettings){0};
+    GST_OBJECT_LOCK(self);
+    settings_assign(settings, &self->properties.settings);
+    guint serial = self->properties.serial;
+    GST_OBJECT_UNLOCK(self);
+    return serial;
+}
+
+void output_prepare(GstDerain *self, Stream *stream)
+{
+    DerainSettings settings;
+    copy_settings(self, &settings);
+    derain_filter_configure(stream->filter, &settings,
+                            NULL); /* the first frame reports a failure */
+    derain_model_unref(settings.model);
+}
+
+/* Makes the properties the working settings, unless the filter refuses them: a model may need too
+ * much memory at this size, for instance. Returns false if there is nothing to fall back on. */
 static bool adopt_properties(GstDerain *self, const Item *item)
 {
     Output *output = &self->output;
     if (GST_CLOCK_TIME_IS_VALID(item->stream_time))
         gst_object_sync_values(GST_OBJECT(self), item->stream_time);
 
-    DerainSettings wanted = {0};
-    GST_OBJECT_LOCK(self);
-    settings_assign(&wanted, &self->properties.settings);
-    guint serial = self->properties.serial;
-    GST_OBJECT_UNLOCK(self);
+    DerainSettings wanted;
+    guint serial = copy_settings(self, &wanted);
 
     g_autoptr(GError) error = NULL;
     if (serial != output->working_serial && serial != output->refused_serial) {
@@ -39,7 +56,7 @@ static bool adopt_properties(GstDerain *self, const Item *item)
         }
     }
     output->working.strength = wanted.strength;
-    g_clear_pointer(&wanted.model, derain_model_unref);
+    derain_model_unref(wanted.model);
     return output->working_serial != 0;
 }
 

@@ -67,8 +67,7 @@ void settings_assign(DerainSettings *to, const DerainSettings *from)
     *to = *from;
     if (to->model)
         derain_model_ref(to->model);
-    if (old)
-        derain_model_unref(old);
+    derain_model_unref(old);
 }
 
 void properties_init(Properties *properties)

@@ -21,7 +21,7 @@ typedef struct {
     QueryState query_state;
 
     GstBuffer *header; /* a frame's timestamps, flags and metas */
-    Stream *stream;
+    Stream *stream;    /* of a frame, or that a CAPS event begins */
     GstClockTime running_time, stream_time;
     GstClockTime interval; /* since the frame before */
     GstClockTime position; /* the sum of all intervals so far, which no seek sets back */

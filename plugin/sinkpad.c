@@ -96,6 +96,8 @@ static GstFlowReturn enqueue_event(GstDerain *self, GstEvent *event)
             queue_locked_release(queue);
         Item *item = g_new0(Item, 1);
         item->event = gst_event_ref(event);
+        if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
+            item->stream = stream_ref(self->input.stream);
         queue_locked_append(queue, item);
         queue->upstream_eos = is_eos;
     }

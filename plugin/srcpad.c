@@ -37,6 +37,8 @@ static GstFlowReturn locked_push(GstDerain *self, Item *item, int lookahead)
             timing_forget_qos(self);
         /* A refused event, such as caps, makes the next frame's push fail. */
         gst_pad_push_event(self->srcpad, g_steal_pointer(&item->event));
+        if (item->stream)
+            output_prepare(self, item->stream);
     } else {
         flow = output_frame(self, item, lookahead);
     }

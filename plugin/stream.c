@@ -85,12 +85,13 @@ void stream_unref(Stream *stream)
 static bool is_whole(const GstVideoInfo *info, const GstVideoFrame *mapped)
 {
     for (guint c = 0; mapped->meta && c < GST_VIDEO_INFO_N_COMPONENTS(info); c++) {
-        const GstMapInfo *map = &mapped->map[GST_VIDEO_INFO_COMP_PLANE(info, c)];
-        gssize last = (guint8 *)GST_VIDEO_FRAME_COMP_DATA(mapped, c) - map->data;
-        last += (gssize)(GST_VIDEO_INFO_COMP_HEIGHT(info, c) - 1) *
-                GST_VIDEO_FRAME_COMP_STRIDE(mapped, c);
-        last += (GST_VIDEO_INFO_COMP_WIDTH(info, c) - 1) * GST_VIDEO_INFO_COMP_PSTRIDE(info, c);
-        if (last < 0 || (gsize)last + (GST_VIDEO_INFO_COMP_DEPTH(info, c) + 7) / 8 > map->size)
+        guint plane = GST_VIDEO_INFO_COMP_PLANE(info, c);
+        const GstMapInfo *map = &mapped->map[plane];
+        gssize last_row =
+            (guint8 *)mapped->data[plane] - map->data +
+            (gssize)(GST_VIDEO_INFO_COMP_HEIGHT(info, c) - 1) * mapped->info.stride[plane];
+        gssize row = GST_VIDEO_INFO_COMP_WIDTH(info, c) * GST_VIDEO_INFO_COMP_PSTRIDE(info, c);
+        if (last_row < 0 || (gsize)(last_row + row) > map->size)
             return false;
     }
     return true;

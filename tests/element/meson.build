@@ -25,6 +25,8 @@ element_support = files(
 if get_option('b_sanitize').contains('thread')
   element_support += files('support/tsan_glib.c')
   element_test_args += '-DTHREAD_SANITIZER'
+elif get_option('b_sanitize').contains('address')
+  element_test_args += '-DADDRESS_SANITIZER'
 endif
 
 element_support_dep = declare_dependency(
@@ -68,3 +70,9 @@ test('element-ladder',
 )
 
 executable('test_rain', 'test_rain.c', dependencies: element_support_dep)
+
+# For test_recipes.py.
+rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false)
+if rtsp_server_dep.found()
+  executable('rtsp-server', 'rtsp_server.c', dependencies: rtsp_server_dep)
+endif

@@ -8,7 +8,10 @@
 
 static guint8 *sample_at(const GstVideoFrame *frame, int c, int x, int y)
 {
-    return (guint8 *)GST_VIDEO_FRAME_COMP_DATA(frame, c) +
+    int offset = GST_VIDEO_FRAME_COMP_POFFSET(frame, c);
+    if (GST_VIDEO_FRAME_COMP_DEPTH(frame, c) > 8)
+        offset = GST_ROUND_UP_2(offset); /* GStreamer 1.22 puts P010's V at byte 1 */
+    return (guint8 *)frame->data[GST_VIDEO_FRAME_COMP_PLANE(frame, c)] + offset +
            (gssize)y * GST_VIDEO_FRAME_COMP_STRIDE(frame, c) +
            x * GST_VIDEO_FRAME_COMP_PSTRIDE(frame, c);
 }

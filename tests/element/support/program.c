@@ -4,9 +4,20 @@
 
 #define PATIENCE (120 * GST_SECOND)
 
+#ifdef ADDRESS_SANITIZER
+#include <sanitizer/lsan_interface.h>
+
+/* What GLib and GStreamer allocate as they start is not ours, and they leak some of it on purpose.
+ * GLib starts before main(). */
+__attribute__((used, section(".preinit_array"))) static void (*ignore_start)(void) = __lsan_disable;
+#endif
+
 void program_init(void)
 {
     gst_init(NULL, NULL);
+#ifdef ADDRESS_SANITIZER
+    __lsan_enable();
+#endif
     /* Not through the registry, whose scanner cannot load a plugin built with sanitizers. */
     g_autoptr(GError) error = NULL;
     GstPlugin *plugin = gst_plugin_load_file(PLUGIN_FILE, &error);

@@ -33,7 +33,7 @@ Rig *rig_new(const char *properties);
 void rig_free(Rig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
-void rig_set_caps(Rig *rig, const char *caps);
+void rig_set_caps(Rig *rig, const char *text);
 GstBuffer *rig_frame(Rig *rig, int index);
 GstFlowReturn rig_push(Rig *rig, int index);
 void rig_play(Rig *rig, const char *script);
