@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from footage import Walker, loop, read_luma, run_gstreamer
+from luma_clips import Walker, loop, read_luma, run_gstreamer
 from motion_detector import DEFAULT, LEAD_IN_SECONDS, SENSITIVE, detect
 
 RATES = (5, 30)

@@ -6,6 +6,7 @@
 
 #define LIGHT_FILE MODEL_DIR "/light.onnx"
 #define FULL_FILE MODEL_DIR "/full.onnx"
+#define GREEDY_FILE MODEL_DIR "/../../tests/library/models/greedy.onnx"
 #define FRAMES "0 1 2 3"
 
 static void test_defaults(void)
@@ -267,6 +268,23 @@ static void test_bad_model(gconstpointer data)
     g_rmdir(folder);
 }
 
+/* The file is sound, so only the frame size shows that it cannot run. */
+static void test_model_too_large_for_the_frames(void)
+{
+    g_autoptr(Rig) playing = rig_new_full("strength=0", VIDEO(GRAY8, 4096, 2160), false);
+    rig_play(playing, "0 drain");
+    g_object_set(playing->element, "model", GREEDY_FILE, NULL);
+    rig_play(playing, "1 2 eos");
+    rig_expect(playing, "0 drain 1 2 eos");
+    assert_complaint(playing, GST_MESSAGE_WARNING, "greedy.onnx", "GiB");
+    g_assert_cmpint(rig_count_messages(playing, GST_MESSAGE_WARNING), ==, 0);
+
+    g_autoptr(Rig) starting =
+        rig_new_full("model=\"" GREEDY_FILE "\"", VIDEO(GRAY8, 4096, 2160), false);
+    rig_play(starting, "0 1");
+    assert_complaint(starting, GST_MESSAGE_ERROR, "greedy.onnx", "GiB");
+}
+
 int main(int argc, char **argv)
 {
     tests_init(&argc, &argv);
@@ -283,5 +301,6 @@ int main(int argc, char **argv)
         g_autofree char *path = g_strconcat("/properties/bad-model/", BAD_MODELS[i].name, NULL);
         g_test_add_data_func(path, &BAD_MODELS[i], test_bad_model);
     }
+    g_test_add_func("/properties/bad-model/too-large", test_model_too_large_for_the_frames);
     return tests_run();
 }

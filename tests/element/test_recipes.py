@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import read_luma
+from luma_clips import read_luma
 from motion_detector import start_motion
 
 ROOT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import Walker, run_gstreamer
+from luma_clips import Walker, run_gstreamer
 from motion_detector import LEAD_IN_SECONDS, SENSITIVE, detect
 
 FPS = 15

@@ -48,7 +48,20 @@ def save_constant(name: str, kind: str, inputs: int, planes: list[int]) -> None:
     save(name, kind, nodes, constants)
 
 
+def save_greedy() -> None:
+    """A global mean makes the engine keep 512 channels of the whole picture: 2 kB a pixel."""
+    nodes = [
+        helper.make_node("Conv", ["input", "widen"], ["wide"], kernel_shape=[1, 1]),
+        helper.make_node("GlobalAveragePool", ["wide"], ["mean"]),
+        helper.make_node("Mul", ["wide", "mean"], ["scaled"]),
+        helper.make_node("Conv", ["scaled", "narrow"], ["output"], kernel_shape=[1, 1]),
+    ]
+    widen = np.ones((512, 3, 1, 1), np.float32)
+    save("greedy", "rgb", nodes, {"widen": widen, "narrow": widen.reshape(3, 512, 1, 1)})
+
+
 def main() -> None:
+    save_greedy()
     save_constant("references", "video", 68, [48, 16, 0])
     save_constant("darken", "luma", 16, [10])
     convolution = helper.make_node("Conv", ["input", "w"], ["output"], kernel_shape=[1, 1])
