@@ -106,8 +106,12 @@ KERNEL(conv_uint8)
                         sums[i][lane] += in[k][(x + i) * NN_QUAD + lane] * w[lane];
             }
             for (int i = 0; i < NN_BLOCK; i++) {
-                int32_t sum = sums[i][0] + sums[i][1] + sums[i][2] + sums[i][3];
-                finish(&op->epilogue, (float)sum, out, c, x + i);
+                float sum = (float)(sums[i][0] + sums[i][1] + sums[i][2] + sums[i][3]);
+                if (op->residual_weights) {
+                    const uint8_t *residual = in[op->n_inputs + c / NN_QUAD] + c % NN_QUAD;
+                    sum = multiply_add(residual[(x + i) * NN_QUAD], op->residual_weights[c], sum);
+                }
+                finish(&op->epilogue, sum, out, c, x + i);
             }
         }
     }

@@ -51,8 +51,9 @@ typedef struct {
     int n_inputs;
     const void *weights;
     const int32_t *weight_sums; /* by output channel, for instruction sets that centre the input */
-    const NnRescale *rescales;  /* by quad */
-    int run;                    /* how many inputs in a row may be summed in 16 bits */
+    const float *residual_weights; /* by output channel, or NULL */
+    const NnRescale *rescales;     /* by quad */
+    int run;                       /* how many inputs in a row may be summed in 16 bits */
     NnEpilogue epilogue;
 } NnOperation;
 
@@ -66,6 +67,7 @@ typedef enum {
     /* in[n_inputs]; int8 weights [quad][input][output channel][input channel]. Over any `run`
      * inputs from a multiple of `run`, an output channel's positive weights on input channels 0
      * and 1 sum to at most 128 and its negative ones to at least -128; the same on 2 and 3.
+     * With residual_weights, a plane for each quad follows, which they weigh into the sums.
      * Before it is rounded, a result lies within 2^30. */
     NN_CONV_UINT8,
     /* These three make uint8, and have no epilogue.

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef enum {
     LAYER_INPUT,
-    LAYER_CONV,
+    LAYER_CONV, /* an integer one may add a second operand to its sums */
     LAYER_IDENTITY,
     LAYER_SIGMOID,
     LAYER_SOFTMAX,
@@ -45,6 +45,7 @@ typedef struct {
     const Tap *taps;
     const float *weights; /* [output][tap][input of its group] */
     bool integer;         /* every weight is an int8 */
+    const float *residual_weights; /* of the second operand's values, by channel */
 } Filter;
 
 struct Layer {

@@ -53,7 +53,7 @@ class RandomGraph(Builder):
             x = Picture(self.node("DequantizeLinear", x.name, *self.code(np.uint8)), x.channels)
         self.pictures = [x]
         makers = [self.conv] * 3 + [self.depthwise] * 2 + [self.dccl, self.excite, self.product]
-        makers += [self.binary, self.concat, self.slice, self.activate, self.softmax]
+        makers += [self.residual, self.binary, self.concat, self.slice, self.activate, self.softmax]
         for _ in range(self.random.integers(2, 9)):
             y = self.pick(makers)(
                 self.pictures[-1] if self.chance(0.7) else self.pick(self.pictures)
@@ -156,6 +156,10 @@ class RandomGraph(Builder):
         return Picture(
             self.either_way("Add", x.name, self.either_way("Mul", self.like(x), share)), x.channels
         )
+
+    def residual(self, x: Picture) -> Picture:
+        step = self.convolve(self.pick(self.pictures), x.channels, *self.shape())
+        return Picture(self.either_way("Add", x.name, step.name), x.channels)
 
     def binary(self, x: Picture) -> Picture:
         constant = self.random.normal(

@@ -230,6 +230,7 @@ static void randomise(Call *call, int typical_inputs, bool bounded, int round)
     make_weights(call, bounded);
     make_inputs(call, round % 5 == 0 ? check_random(-1, 1) : 0, check_random(0, 1));
     make_epilogue(call, check_random(0, 1), check_random(0, 1));
+    call->op.residual_weights = check_random(0, 1) ? call->bias : NULL;
 }
 
 static Call call;

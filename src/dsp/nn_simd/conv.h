@@ -50,6 +50,14 @@ INLINE void conv_uint8_tile(KERNEL_PARAMETERS, ptrdiff_t x, int n)
         FOR_QUAD (i)
             FOR_VECTORS (j)
                 v[i][j] = to_floats(sums[i][j]);
+        if (op->residual_weights) {
+            FOR_VECTORS (j) {
+                Ints codes = load_ints(in[n_inputs + q] + x + j * VECTOR_BYTES);
+                FOR_QUAD (i)
+                    v[i][j] = multiply_add(lane_to_floats(codes, i),
+                                           splat(op->residual_weights[q * NN_QUAD + i]), v[i][j]);
+            }
+        }
         const Ending ending = ending_of(&op->epilogue, out, q);
         finish(&ending, v, true, x, n);
     }

@@ -88,7 +88,7 @@ static void gated_add_uint8(KERNEL_PARAMETERS, int width)
 
 INLINE Floats decode(const NnCode *code, const uint8_t *from)
 {
-    return (to_floats(load_ints(from) >> (8 * code->lane) & 0xff) - code->zero_point) * code->scale;
+    return (lane_to_floats(load_ints(from), code->lane) - code->zero_point) * code->scale;
 }
 
 INLINE Floats block_value(const uint8_t *row, ptrdiff_t x)

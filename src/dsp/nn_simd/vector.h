@@ -86,3 +86,8 @@ INLINE Floats to_floats(Ints v)
 {
     return __builtin_convertvector(v, Floats);
 }
+
+INLINE Floats lane_to_floats(Ints quads, int lane)
+{
+    return to_floats(quads >> (8 * lane) & 0xff);
+}

@@ -51,4 +51,5 @@ void compiler_add_planes(Compiler *compiler, Layer *layer);
 Step *compiler_add_step(Compiler *compiler, const Layer *layer, NnKernelId kernel, int first_quad,
                         int n_quads);
 
+bool conv_is_integer(const Layer *layer); /* and so suits the uint8 kernels */
 void compile_conv(Compiler *compiler, Layer *layer);

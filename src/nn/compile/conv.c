@@ -86,10 +86,11 @@ static void pack_depthwise_float(Compiler *compiler, const Layer *layer, const i
                                      layer->output.n * n_taps * sizeof(float));
 }
 
-/* Whether the integer kernels can take the input: its codes are of one scale, and no channel comes
- * twice, since two weights on it might not sum to an int8. */
-static bool suits_integers(Channels x)
+/* The codes must be of one scale, and no channel may come twice, since two weights on it might not
+ * sum to an int8. */
+bool conv_is_integer(const Layer *layer)
 {
+    Channels x = layer->operands[0];
     for (int c = 0; c < x.n; c++) {
         if (x.at[c].scale != x.at[0].scale)
             return false;
@@ -97,7 +98,13 @@ static bool suits_integers(Channels x)
             if (x.at[other].layer == x.at[c].layer && x.at[other].index == x.at[c].index)
                 return false;
     }
-    return channels_are_uint8(x) && channels_pad_with_zero(x);
+    return layer->filter.integer && channels_are_uint8(x) && channels_pad_with_zero(x);
+}
+
+static float residual_weight(const Layer *layer, int c)
+{
+    return layer->filter.residual_weights[c] * layer->operands[1].at[c].scale /
+           layer->operands[0].at->scale;
 }
 
 /* Lets the kernels sum bare codes: the input's scale and zero points move into the epilogue. */
@@ -114,11 +121,15 @@ static void absorb_input_code(Compiler *compiler, Layer *layer)
                 magnitude += ABS((int)weights[i]) * UINT8_MAX;
             }
         }
+        double residual = layer->filter.residual_weights ? residual_weight(layer, c) : 0;
+        int residual_zero =
+            layer->filter.residual_weights ? layer->operands[1].at[c].zero_point : 0;
         layer->scale[c] *= inputs->scale;
-        layer->bias[c] -= (double)offset * layer->scale[c];
-        float largest = magnitude * fabsf(layer->scale[c]) + fabsf(layer->bias[c]);
+        layer->bias[c] -= (offset + residual * residual_zero) * layer->scale[c];
+        double largest = (magnitude + fabs(residual) * UINT8_MAX) * fabsf(layer->scale[c]) +
+                         fabsf(layer->bias[c]);
         float slope = layer->slope ? fmaxf(fabsf(layer->slope[c]), 1) : 1;
-        if (layer->is_uint8 && largest * slope > MAX_RESULT / 2)
+        if (layer->is_uint8 && !(largest * slope < MAX_RESULT / 2))
             loader_refuse(compiler->loader, "the output's scale is far too small for its values");
     }
 }
@@ -174,6 +185,21 @@ static void choose_run(Compiler *compiler, Step *step)
     split_lanes(compiler, step);
 }
 
+static void add_residual(Compiler *compiler, const Layer *layer, Step *step)
+{
+    int n = step->n_sources, n_quads = step->operation.n_quads;
+    Source *sources = LOADER_KEEP(compiler->loader, Source, n + n_quads);
+    memcpy(sources, step->sources, n * sizeof *sources);
+    float *weights = LOADER_KEEP(compiler->loader, float, n_quads *NN_QUAD);
+    for (int c = 0; c < layer->output.n; c++) {
+        sources[n + c / NN_QUAD].plane = plane_of(layer->operands[1].at[c]);
+        weights[c] = residual_weight(layer, c);
+    }
+    step->sources = sources;
+    step->n_sources += n_quads;
+    step->operation.residual_weights = weights;
+}
+
 static void pack_uint8(Compiler *compiler, const Part *part)
 {
     const Layer *layer = part->layer;
@@ -211,6 +237,8 @@ static void pack_uint8(Compiler *compiler, const Part *part)
     step->operation.weight_sums = sums;
     if (compiler->program->kernels.sums_in_16_bits)
         choose_run(compiler, step);
+    if (layer->filter.residual_weights)
+        add_residual(compiler, layer, step);
 }
 
 /* The most bits of fraction that fit a quad's factors and biases. */
@@ -274,8 +302,8 @@ static void pack_depthwise_uint8(Compiler *compiler, const Layer *layer)
 void compile_conv(Compiler *compiler, Layer *layer)
 {
     Channels x = layer->operands[0];
-    bool integer = layer->filter.integer && suits_integers(x);
-    bool depthwise = layer->filter.groups == x.n && layer->output.n == x.n;
+    bool integer = conv_is_integer(layer);
+    bool depthwise = layer->filter.groups == x.n && layer->output.n == x.n && x.n > 1;
     const int *float_planes = integer ? NULL : compiler_float_planes(compiler, x);
     compiler_add_planes(compiler, layer);
     if (integer)

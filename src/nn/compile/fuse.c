@@ -2,6 +2,7 @@
 
 #include "nn/compile/compile.h"
 
+#define MIN_RESIDUAL_SCALE 1e-12f /* it is divided by */
 #define MAX_FOLDED_TAPS 128
 #define MAX_FOLDING_WORK (1 << 29) /* multiply-adds: about twice what DRD-Net takes */
 
@@ -138,7 +139,7 @@ bool find_multiply_add(const Layer *layer, const Channels operands[3], NnMultipl
 }
 
 /* a + b * c, which ends attention and squeeze-and-excitation, with the operands in any order. */
-static void fuse_multiply_add(Layer *sum)
+static bool fuse_multiply_add(Layer *sum)
 {
     for (int order = 0; order < 4; order++) {
         const Layer *product = made_by(sum->operands[order / 2], LAYER_MULTIPLY);
@@ -152,9 +153,37 @@ static void fuse_multiply_add(Layer *sum)
         if (find_multiply_add(sum, operands, &(NnMultiplyAdd){0})) {
             sum->kind = LAYER_MULTIPLY_ADD;
             memcpy(sum->operands, operands, sizeof operands);
-            return;
+            return true;
         }
     }
+    return false;
+}
+
+/* x + conv(y), which ends a residual block, with x weighed into the convolution's sums. */
+static bool fuse_residual(Loader *loader, Layer *sum, int conv_operand)
+{
+    Channels y = sum->operands[conv_operand], x = sum->operands[1 - conv_operand];
+    const Layer *conv = y.at[0].layer;
+    if (conv->kind != LAYER_CONV || conv->filter.groups > 1 || conv->filter.residual_weights ||
+        !layer_is_linear(conv) || !same_channels(y, conv->output) || !channels_fill_quads(x) ||
+        !conv_is_integer(conv))
+        return false;
+    float *weights = LOADER_NEW(loader, float, x.n);
+    for (int c = 0; c < x.n; c++) {
+        if (fabsf(conv->scale[c]) < MIN_RESIDUAL_SCALE)
+            return false;
+        weights[c] = 1 / conv->scale[c];
+    }
+    for (int c = 0; c < x.n; c++) {
+        sum->bias[c] += sum->scale[c] * conv->bias[c];
+        sum->scale[c] *= conv->scale[c];
+    }
+    sum->kind = LAYER_CONV;
+    sum->operands[0] = conv->operands[0];
+    sum->operands[1] = x;
+    sum->filter = conv->filter;
+    sum->filter.residual_weights = weights;
+    return true;
 }
 
 void graph_fuse(Graph *graph)
@@ -164,7 +193,8 @@ void graph_fuse(Graph *graph)
         const Filter *filter = &layer->filter;
         if (is_float_conv(layer) && filter->n_taps == 1)
             fold_convs(graph->loader, layer, &work_left);
-        else if (layer->kind == LAYER_ADD)
-            fuse_multiply_add(layer);
+        else if (layer->kind == LAYER_ADD && !fuse_multiply_add(layer) &&
+                 !fuse_residual(graph->loader, layer, 0))
+            fuse_residual(graph->loader, layer, 1);
     }
 }

@@ -10,7 +10,9 @@
 
 #define CACHE_LINE 64
 #define HUGE_PAGE (2 << 20)
-#define TILE_HEIGHT 2
+/* A few microseconds: short enough that threads finish together, long enough to be worth taking. */
+#define TILE_WORK 65536
+#define MAX_TILE_HEIGHT 8
 /* A smaller picture does not repay transforming the weights. */
 #define MIN_WINOGRAD_AREA (48 * 48)
 
@@ -166,6 +168,20 @@ static Call make_call(NnPlan *plan, const Schedule *schedule, const Step *step, 
     return (Call){*step, addresses, offsets, n_alike};
 }
 
+/* Roughly, in sources times quads that read them. */
+static size_t work_per_pixel(const Pass *pass)
+{
+    size_t work = 0;
+    for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
+        const Step *step = &call->step;
+        bool dense = step->kernel == NN_CONV_UINT8 || step->kernel == NN_CONV_FLOAT ||
+                     step->kernel == NN_CONV_FLOAT_FUSED;
+        work +=
+            step->n_sources * (dense && step->kind == STEP_KERNEL ? step->operation.n_quads : 1);
+    }
+    return work * (pass->grid == GRID_PIXEL ? 1 : NN_WINDOW);
+}
+
 static void cut_into_tiles(Pass *pass, const Canvas *canvas)
 {
     int widest = pass->winograd_call ? WINOGRAD_TILE_WIDTH : NN_MAX_WIDTH;
@@ -175,7 +191,8 @@ static void cut_into_tiles(Pass *pass, const Canvas *canvas)
         pass->tile_height = WINOGRAD_TILE_HEIGHT;
     } else {
         pass->tile_width = round_up(divide_up(canvas->width, pass->n_columns), NN_BLOCK);
-        pass->tile_height = pass->grid == GRID_PIXEL ? TILE_HEIGHT : 1;
+        pass->tile_height =
+            MIN(divide_up(TILE_WORK, work_per_pixel(pass) * pass->tile_width), MAX_TILE_HEIGHT);
     }
     pass->n_tiles = pass->n_columns * divide_up(canvas->height, pass->tile_height);
 }

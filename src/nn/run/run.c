@@ -34,16 +34,13 @@ static void sum_wanted(const NnPlan *plan, const uint8_t *wanted)
     }
 }
 
-static bool is_needed(const Run *run, Span span)
+static bool is_needed(const Run *run, int x, int y, int width)
 {
-    if (!run->skips)
-        return true;
     const Canvas *windows = &run->plan->canvases[GRID_WINDOW];
     int side = run->plan->canvases[run->pass->grid].side, reach = run->pass->reach;
-    int left = MAX(span.x * side - reach, 0) / NN_WINDOW;
-    int top = MAX(span.y * side - reach, 0) / NN_WINDOW;
-    int right = MIN(((span.x + span.width) * side - 1 + reach) / NN_WINDOW + 1, windows->width);
-    int bottom = MIN(((span.y + 1) * side - 1 + reach) / NN_WINDOW + 1, windows->height);
+    int left = MAX(x * side - reach, 0) / NN_WINDOW, top = MAX(y * side - reach, 0) / NN_WINDOW;
+    int right = MIN(((x + width) * side - 1 + reach) / NN_WINDOW + 1, windows->width);
+    int bottom = MIN(((y + 1) * side - 1 + reach) / NN_WINDOW + 1, windows->height);
     const int *above = run->plan->wanted_sums + top * (windows->width + 1);
     const int *below = run->plan->wanted_sums + bottom * (windows->width + 1);
     return below[right] - below[left] > above[right] - above[left];
@@ -225,11 +222,15 @@ static void run_span(const Run *run, const Worker *worker, Span span)
 
 static void run_row(const Run *run, const Worker *worker, int left, int right, int y)
 {
-    for (int x = left; x < right && is_needed(run, (Span){x, y, right - x});) {
-        while (!is_needed(run, (Span){x, y, NN_BLOCK}))
+    if (!run->skips) {
+        run_span(run, worker, (Span){left, y, right - left});
+        return;
+    }
+    for (int x = left; x < right && is_needed(run, x, y, right - x);) {
+        while (!is_needed(run, x, y, NN_BLOCK))
             x += NN_BLOCK;
         int start = x;
-        while (x < right && is_needed(run, (Span){x, y, NN_BLOCK}))
+        while (x < right && is_needed(run, x, y, NN_BLOCK))
             x += NN_BLOCK;
         run_span(run, worker, (Span){start, y, MIN(x, right) - start});
     }
