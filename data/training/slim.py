@@ -25,9 +25,10 @@ SHIPPED = ("light", "full", "light-still", "full-still")
 MUON_RATE = 6e-3
 MUON_DECAY = 0.02
 ADAM_RATE = 1.5e-3
+HEAD_RATE = 4e-4  # a step of the output is a step of luma, so it must move gently
 WARM_UP = 0.02
-CARE = 5
-SHARPNESS = 1
+CARE = 12
+SHARPNESS = 1.5
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,21 @@ def schedule(progress: float) -> float:
 
 
 def optimisers(network: Network, device: torch.device) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden convolutions. The outputs need AdamW's finer steps."""
-    hidden: list[Tensor] = [
-        layer.weight
-        for name, layer in network.named_modules()
-        if isinstance(layer, Conv) and not layer.depthwise and not name.endswith(("head", "marks"))
-    ]
-    others = [x for x in network.parameters() if not any(x is weight for weight in hidden)]
-    muon_rate, adam_rate = (torch.tensor(rate, device=device) for rate in (MUON_RATE, ADAM_RATE))
-    adam = torch.optim.AdamW(
-        others, adam_rate, (0.9, 0.99), weight_decay=0.01, capturable=device.type == "cuda"
+    """Muon for the hidden convolutions, and AdamW for the rest."""
+    hidden: list[Tensor] = []
+    heads: list[Tensor] = []
+    others: list[Tensor] = []
+    for path, layer in network.named_modules():
+        for name, parameter in layer.named_parameters(recurse=False):
+            dense = isinstance(layer, Conv) and not layer.depthwise and name == "weight"
+            (heads if path.endswith("head") else hidden if dense else others).append(parameter)
+
+    # A replayed step reads its rates from the device.
+    muon_rate, head_rate, rate = (
+        torch.tensor(x, device=device) for x in (MUON_RATE, HEAD_RATE, ADAM_RATE)
     )
+    groups = [{"params": heads, "lr": head_rate}, {"params": others, "lr": rate}]
+    adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), capturable=device.type == "cuda")
     return [Muon(hidden, muon_rate, MUON_DECAY), adam]
 
 

@@ -140,6 +140,6 @@ def fit(
                 run.save(done)
             saved = copy.copy(done)
 
-    with torch.compiler.set_stance("force_eager"):
-        for job in jobs:
-            export(job.network.cpu(), folder / f"{job.name}.onnx")
+    for job in jobs:
+        # A copy leaves the compiled blocks behind, which cannot be traced.
+        export(copy.deepcopy(job.network).cpu(), folder / f"{job.name}.onnx")
