@@ -21,6 +21,7 @@ SIZE_ROWS = {
     "x264": "x264 veryfast",
     "tmedian": "FFmpeg's `tmedian`",
 }
+MEMORY_ROWS = {"megabytes": "Memory, MB", "percent_rainy": "Frames reported as rainy, %"}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -161,7 +162,7 @@ def write(figures: Figures) -> None:
         "ratios": ratios_table(figures),
         "networks": networks_table(figures["networks"]),
         "sizes": by_size("Frames a second", sizes, SIZE_ROWS),
-        "memory": by_size("MB", sizes, {"megabytes": SIZE_ROWS["light"]}),
+        "memory": by_size("`light`", sizes, MEMORY_ROWS),
         "steps": by_size("ms", figures["steps"], steps | {"frame": "The whole frame"}),
         "formats": formats_table(figures["frames"]["formats"]),
     }

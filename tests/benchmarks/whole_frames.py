@@ -155,6 +155,15 @@ def command_on_y4m(video: RawVideo, pixel_format: str = "I420", patience: float 
     return best_fps(pipe, patience)
 
 
+def percent_rainy(video: RawVideo) -> float:
+    """Shows that the figures are not those of an idle filter."""
+    source, target = video.path.with_name("in.y4m"), video.path.with_name("out.y4m")
+    ffmpeg(*video.ffmpeg_input(), source)
+    report = json.loads(subprocess.check_output(["derain", "--json", source, target]))
+    target.unlink()
+    return 100 * report["files"][0]["tracks"][0]["rainy_frames"] / video.frames
+
+
 def command_on_h264(video: RawVideo) -> float:
     source, target = video.path.with_name("in.mp4"), video.path.with_name("out.mp4")
     ffmpeg(*video.ffmpeg_input(), "-c:v", "libx264", "-preset", "superfast", source)
@@ -171,6 +180,7 @@ def measure_size(video: RawVideo) -> Figures:
         "tmedian": best_fps(lambda: ffmpeg(*tmedian)),
         "command_y4m": command_on_y4m(video),
         "command_h264": command_on_h264(video),
+        "percent_rainy": percent_rainy(video),
         "megabytes": (light.peak_bytes - identity.peak_bytes) / 1e6,
     }
 
