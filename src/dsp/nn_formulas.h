@@ -11,6 +11,9 @@ static const float exp_series[EXP_TERMS] = {
 };
 #define EXP_POWER_BITS(n) (((n) + 127) << 23)
 
+#define ROUNDING_TO_EVEN(sum)                                                                      \
+    (((sum) >> NN_MULTIPLY_ADD_SHIFT & 1) + ((1 << (NN_MULTIPLY_ADD_SHIFT - 1)) - 1))
+
 #define DECODE_WINDOW_SUM(code, sum)                                                               \
     (((float)(sum)-NN_BLOCK * NN_BLOCK * (code).zero_point) * (code).scale)
 

@@ -163,6 +163,7 @@ static int centre(const NnMultiplyAdd *m, const uint8_t *const *in, int operand,
 static uint8_t add_product(const NnMultiplyAdd *m, int a, int product)
 {
     int sum = add_saturated(add_saturated(multiply_fractions(a, m->a_factor), product), m->bias);
+    sum = add_saturated(sum, ROUNDING_TO_EVEN(sum));
     return clamp(sum >> NN_MULTIPLY_ADD_SHIFT, 0, UINT8_MAX);
 }
 

@@ -38,7 +38,8 @@ typedef struct {
 
 /* With each code centred and shifted left by 7, a + b * c is
  * (a * a_factor + (b * c) * product_factor + bias) >> NN_MULTIPLY_ADD_SHIFT. A gate is a float
- * within 0 to 1, and gives (a * a_factor + b * rint(gate * product_factor) + bias) instead. */
+ * within 0 to 1, and gives (a * a_factor + b * rint(gate * product_factor) + bias) instead.
+ * Here the shift rounds ties to even, for a gate of just one half is common. */
 #define NN_MULTIPLY_ADD_SHIFT 6
 typedef struct {
     int16_t zero_points[3];

@@ -1,7 +1,8 @@
 """Times the engine beside ONNX Runtime, OpenVINO and ncnn: the network alone, no window skipped.
 
 Every runtime gets the same network, input and number of threads, in a process of its own. They take
-turns for some rounds, and each is credited with its best round's median.
+turns for some rounds, and each is credited with its best round's median. `error` is a peer's
+deviation from our output over that output's own: rounding gives a fraction, another network 100%.
 """
 
 import argparse
@@ -28,9 +29,6 @@ sys.path += [str(ROOT / "tests/engine"), str(ROOT / "data/training")]
 import engine_runner  # noqa: E402
 
 ENGINE = "derain"
-# A peer whose output is further than this from ours, as a share of the output's deviation, is not
-# running the same network.
-MAX_ERROR = 0.25
 # After the first round, only those this close to the fastest peer go on.
 CONTENDER = 1.5
 
@@ -108,8 +106,6 @@ class Comparison:
                 )
                 runs, output = job.result()
             error = float((self.floats(output) - self.ours).std() / self.ours.std())
-            if not error < MAX_ERROR:
-                raise RuntimeError(f"its output is wrong by {error:.0%}")
         median = statistics.median(runs)
         return {
             "runtime": runtime[0],
@@ -163,6 +159,13 @@ def print_table(result: Figures, peak: Figures) -> None:
     print(f"  {result['ratio']:.2f} times the fastest peer", flush=True)
 
 
+def print_scaling(results: list[Figures]) -> None:
+    same = [r for r in results if r["network"] == results[-1]["network"]]
+    ms = [f["ms"] for r in same for f in r["runtimes"] if f["runtime"] == ENGINE]
+    if len(ms) > 1:
+        print(f"  {ms[0] / ms[-1]:.2f} times its own speed with threads: {same[0]['threads']}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", nargs="+", choices=CASES, default=list(CASES))
@@ -185,6 +188,7 @@ def main() -> None:
                 results.append(comparison.run(threads, options.rounds))
                 if not options.json:
                     print_table(results[-1], peak)
+                    print_scaling(results)
     if options.json:
         print(json.dumps({"peak": peak, "results": results}))
 

@@ -53,18 +53,28 @@ INLINE Ints dot_pixels(const uint8_t *from)
     return (Ints)veorq_u8(vld1q_u8(from), vdupq_n_u8(DOT_CENTRE));
 }
 
-INLINE Ints dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
-{
-    return vdupq_n_s32(load_ints((const uint8_t *)quads)[channel]);
-}
-
 #ifdef DOT_PRODUCT
 #define SUMS_IN_16_BITS false
 typedef int32x4_t Dot;
 
-INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
+typedef struct {
+    int8x16_t quads;
+    int channel;
+} DotWeights;
+
+INLINE DotWeights dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
 {
-    return DOT_PRODUCT(sum, (int8x16_t)pixels, (int8x16_t)weights);
+    return (DotWeights){vld1q_s8((const int8_t *)quads), channel};
+}
+
+/* The lane must be a literal. Once loops are unrolled, only one branch is left. */
+INLINE Dot dot_add(Dot sum, Ints pixels, DotWeights w)
+{
+    int8x16_t x = (int8x16_t)pixels;
+    return w.channel == 0   ? DOT_PRODUCT(sum, x, w.quads, 0)
+           : w.channel == 1 ? DOT_PRODUCT(sum, x, w.quads, 1)
+           : w.channel == 2 ? DOT_PRODUCT(sum, x, w.quads, 2)
+                            : DOT_PRODUCT(sum, x, w.quads, 3);
 }
 
 INLINE Ints dot_total(Dot sum)
@@ -77,7 +87,14 @@ typedef struct {
     int16x8_t low, high;
 } Dot;
 
-INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
+typedef Ints DotWeights;
+
+INLINE DotWeights dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
+{
+    return vld1q_dup_s32((const int32_t *)quads[channel]);
+}
+
+INLINE Dot dot_add(Dot sum, Ints pixels, DotWeights weights)
 {
     int8x16_t x = (int8x16_t)pixels, w = (int8x16_t)weights;
     return (Dot){vmlal_s8(sum.low, vget_low_s8(x), vget_low_s8(w)), vmlal_high_s8(sum.high, x, w)};
@@ -89,7 +106,7 @@ INLINE Ints dot_total(Dot sum)
 }
 #endif
 
-INLINE Dot dot_start(Ints pixels, Ints weights)
+INLINE Dot dot_start(Ints pixels, DotWeights weights)
 {
     return dot_add((Dot){0}, pixels, weights);
 }

@@ -1,5 +1,5 @@
 #define CONV_UINT8_VECTORS 4
-#define DOT_PRODUCT vdotq_s32
+#define DOT_PRODUCT vdotq_laneq_s32
 #include "dsp/arm/nn_arm.h"
 
 #include "dsp/nn_simd/all.h"

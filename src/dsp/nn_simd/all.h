@@ -3,7 +3,7 @@
  *   smaller, larger, multiply_add, round_to_ints
  *   zip             interleaves two vectors of floats
  *   pack_channels   saturates a vector for each of a quad's channels into a uint8 plane
- *   Dot, dot_*      sums of a quad of pixels, less DOT_CENTRE, times a quad of weights
+ *   Dot*, dot_*     sums of a quad of pixels, less DOT_CENTRE, times a quad of weights
  *   widen, narrow, repeat_quad, multiply_fractions, add_saturated
  *                   the arithmetic in 16 bits
  *   TapWeights, tap_weights, add_taps

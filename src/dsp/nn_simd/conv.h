@@ -12,7 +12,7 @@ INLINE void dot_input(Dot dots[NN_QUAD][MAX_VECTORS], bool first, const uint8_t 
     FOR_VECTORS (j)
         pixels[j] = dot_pixels(from + j * VECTOR_BYTES);
     FOR_QUAD (i) {
-        Ints w = dot_weights(weights, i);
+        DotWeights w = dot_weights(weights, i);
         FOR_VECTORS (j)
             dots[i][j] = first ? dot_start(pixels[j], w) : dot_add(dots[i][j], pixels[j], w);
     }

@@ -39,7 +39,8 @@ INLINE Ints add_product(const NnMultiplyAdd *m, Wide a, Wide b, Shorts factor)
     FOR_HALVES (h) {
         Shorts sum = add_saturated(multiply_fractions(a.half[h], (Shorts){0} + m->a_factor),
                                    multiply_fractions(b.half[h], factor));
-        a.half[h] = add_saturated(sum, (Shorts){0} + m->bias) >> NN_MULTIPLY_ADD_SHIFT;
+        sum = add_saturated(sum, (Shorts){0} + m->bias);
+        a.half[h] = add_saturated(sum, ROUNDING_TO_EVEN(sum)) >> NN_MULTIPLY_ADD_SHIFT;
     }
     return narrow(a);
 }

@@ -66,6 +66,7 @@ INLINE Ints pack_channels(const Ints v[NN_QUAD])
 }
 
 #define DOT_CENTRE 0
+typedef Ints DotWeights;
 
 INLINE Ints dot_pixels(const uint8_t *from)
 {

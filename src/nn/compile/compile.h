@@ -32,12 +32,6 @@ static inline bool to_fixed(double value, int bits, int16_t *fixed)
     return fits;
 }
 
-/* With the half that makes a shift right round to the nearest. */
-static inline bool to_fixed_bias(double value, int bits, int16_t *fixed)
-{
-    return to_fixed(value + 0.5 - 0.5 / (1 << bits), bits, fixed);
-}
-
 /* The constants with which a layer's kernel would give a + b * c, if they fit. */
 bool find_multiply_add(const Layer *layer, const Channels operands[3], NnMultiplyAdd *constants);
 

@@ -247,11 +247,12 @@ static bool find_rescale(const Layer *layer, int quad, NnRescale *rescale)
     int first = quad * NN_QUAD, n = MIN(layer->output.n - first, NN_QUAD);
     for (int shift = MAX_SHIFT; shift >= MIN_SHIFT; shift--) {
         *rescale = (NnRescale){.shift = shift};
+        double half = 0.5 - 0.5 / (1 << shift); /* makes the shift round to the nearest */
         bool fits = true;
         for (int i = 0; i < n; i++)
-            fits =
-                fits && to_fixed(layer->scale[first + i], 15 + shift, &rescale->factor[i]) &&
-                to_fixed_bias(layer->bias[first + i] + layer->zero_point, shift, &rescale->bias[i]);
+            fits = fits && to_fixed(layer->scale[first + i], 15 + shift, &rescale->factor[i]) &&
+                   to_fixed(layer->bias[first + i] + layer->zero_point + half, shift,
+                            &rescale->bias[i]);
         if (fits)
             return true;
     }

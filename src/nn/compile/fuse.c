@@ -135,7 +135,7 @@ bool find_multiply_add(const Layer *layer, const Channels operands[3], NnMultipl
     return to_fixed((double)layer->scale[0] * operands[0].at->scale, bits, &constants->a_factor) &&
            to_fixed(gated ? product : product * operands[2].at->scale * (1 << 8), bits,
                     &constants->product_factor) &&
-           to_fixed_bias(layer->zero_point, NN_MULTIPLY_ADD_SHIFT, &constants->bias);
+           to_fixed(layer->zero_point, NN_MULTIPLY_ADD_SHIFT, &constants->bias);
 }
 
 /* a + b * c, which ends attention and squeeze-and-excitation, with the operands in any order. */
