@@ -14,10 +14,9 @@
 #define SPIKE_NOISE 3 /* steps of luma */
 #define SPIKES_NEEDED 4
 #define SPIKE_MAJORITY 3 /* times as many one way as the other */
-#define DARK_WEIGHT 2
 
 #define REMOVAL_NOISE 3
-#define REMOVAL_NEEDED 16
+#define REMOVAL_NEEDED 8
 
 typedef struct Survey Survey;
 typedef void (*Inspect)(Survey *survey, Rect area);
@@ -61,7 +60,7 @@ static int sum_tile(const uint8_t *columns)
     return sum;
 }
 
-/* Compares with inputs: our output is darker than they are, and would keep us awake by itself. */
+/* Compares with inputs, since our own output can only be darker. */
 static void inspect_spikes(Survey *survey, Rect area)
 {
     const Alignment *alignment = survey->alignment;
@@ -86,14 +85,20 @@ static void inspect_spikes(Survey *survey, Rect area)
     }
 }
 
-double evidence_of_spikes(const Alignment *alignment, int n_threads)
+/* One tile does not count, since in a small picture any ball would be a large share. */
+static double share(const Survey *survey, int tiles)
+{
+    return (double)MAX(tiles - 1, 0) / survey->tiles;
+}
+
+Spikes evidence_of_spikes(const Alignment *alignment, int n_threads)
 {
     /* What is missing must be worked out before the threads share it. */
     for (int i = 0; i < 2; i++)
         picture_luma(alignment->references[i].unfiltered, alignment->scale);
     Survey survey = {.alignment = alignment, .inspect = inspect_spikes};
     survey_run(&survey, n_threads);
-    return (double)(survey.rainy_tiles - DARK_WEIGHT * survey.dark_tiles) / survey.tiles;
+    return (Spikes){share(&survey, survey.rainy_tiles), share(&survey, survey.dark_tiles)};
 }
 
 static void inspect_removal(Survey *survey, Rect area)
@@ -125,6 +130,5 @@ Removal evidence_of_removal(const Alignment *alignment, const Network *network, 
 {
     Survey survey = {.alignment = alignment, .network = network, .inspect = inspect_removal};
     survey_run(&survey, n_threads);
-    return (Removal){(double)survey.rainy_tiles / survey.tiles,
-                     (double)survey.removed / survey.pixels};
+    return (Removal){share(&survey, survey.rainy_tiles), (double)survey.removed / survey.pixels};
 }

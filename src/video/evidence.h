@@ -3,15 +3,18 @@
 
 #include "video/alignment.h"
 
-/* Rain is only ever brighter than the frames around it, and falls everywhere. Noise, ripples and
- * errors of alignment go both ways, and a moving thing is in one place. So this is the share of
- * tiles with mostly bright spikes, less twice the share with mostly dark ones. It needs two
- * references, but no network. */
-double evidence_of_spikes(const Alignment *alignment, int n_threads);
+/* The shares of tiles in which pixels stand out from both references, mostly one way. Rain only
+ * brightens, where noise, ripples and errors of alignment go both ways. */
+typedef struct {
+    double bright, dark;
+} Spikes;
+
+/* Needs two references, but only coarse motion and no network. */
+Spikes evidence_of_spikes(const Alignment *alignment, int n_threads);
 
 typedef struct {
     double spread; /* the share of tiles in which the network found rain */
-    double amount; /* the mean luma that it takes out */
+    double amount; /* the mean luma that it takes out, beyond noise */
 } Removal;
 
 Removal evidence_of_removal(const Alignment *alignment, const Network *network, int n_threads);

@@ -34,6 +34,12 @@ void track_forget(Track *track)
     track->alignment.usual_mismatch = 0;
 }
 
+/* The second field follows the first. */
+static bool speaks_for_weather(const Track *track)
+{
+    return track->store.layout.field == 0;
+}
+
 /* Returns a reference to the input. */
 static Picture *pass_through(const TrackJob *job, const Network *network)
 {
@@ -80,22 +86,25 @@ static bool align(Track *track, const TrackJob *job)
 }
 
 /* Goes only as far as the weather calls for. Returns whether a video model has run. */
-static bool analyse(Track *track, const TrackJob *job, Weather *weather)
+static bool analyse(Track *track, const TrackJob *job)
 {
     const DerainSettings *settings = job->output.settings;
+    Weather *weather = job->weather;
     Alignment *alignment = &track->alignment;
     Network *network = track->network;
     Stopwatch watch = stopwatch_start();
 
     bool aligned = align(track, job);
     /* Against one reference, everything that moves looks like rain. */
-    bool telling = aligned && alignment->sides != FEATURES_SINGLE && track->store.layout.field == 0;
+    bool telling = aligned && alignment->sides != FEATURES_SINGLE && speaks_for_weather(track);
     bool video = aligned && network->model->input == MODEL_VIDEO;
     bool run = video && (weather_is_awake(weather) || network->attention_plan);
-    double spikes = 0;
     if (telling && !run) {
-        spikes = evidence_of_spikes(alignment, settings->n_threads);
-        run = video && weather_suspects(spikes);
+        Spikes spikes = evidence_of_spikes(alignment, settings->n_threads);
+        if (video)
+            run = weather_suspects(weather, spikes);
+        else
+            weather_guess(weather, spikes);
     }
     if (run) {
         alignment_feed(alignment, network, settings->n_threads);
@@ -103,23 +112,18 @@ static bool analyse(Track *track, const TrackJob *job, Weather *weather)
         network_run(network, settings->n_threads);
         job->times->network += stopwatch_lap(&watch);
     }
-    if (telling && run) {
-        Removal removal = evidence_of_removal(alignment, network, settings->n_threads);
-        weather_observe(weather, evidence_of_spikes(alignment, settings->n_threads), &removal);
-    } else if (telling) {
-        weather_observe(weather, spikes, NULL);
-    } else {
-        weather_skip(weather);
-    }
+    if (telling && video)
+        weather_observe(weather, run ? evidence_of_removal(alignment, network, settings->n_threads)
+                                     : (Removal){0});
     job->times->alignment += stopwatch_lap(&watch);
     return run;
 }
 
-static void filter_new_picture(Track *track, const TrackJob *job, Weather *weather)
+static void filter_new_picture(Track *track, const TrackJob *job)
 {
     Picture *input = job->output.input, *clean = NULL;
     Network *network = track->network;
-    bool ran = analyse(track, job, weather);
+    bool ran = analyse(track, job);
 
     if (network->model->input != MODEL_VIDEO)
         still_filter(&job->output, network, job->times);
@@ -133,15 +137,13 @@ static void filter_new_picture(Track *track, const TrackJob *job, Weather *weath
     picture_replace(&clean, NULL);
 }
 
-static void filter_repeat(Track *track, const TrackJob *job, Weather *weather)
+static void filter_repeat(Track *track, const TrackJob *job)
 {
     History *history = &track->history;
-    if (history->n_repeats < MOST_REPEATS) {
+    if (history->n_repeats < MOST_REPEATS)
         history->n_repeats++;
-        weather_skip(weather);
-    } else {
-        weather_observe(weather, 0, NULL);
-    }
+    else if (speaks_for_weather(track))
+        weather_observe(job->weather, (Removal){0});
     const Network *network = track->network->has_run ? track->network : NULL;
     Picture *clean = NULL;
     if (track->network->model->input != MODEL_VIDEO)
@@ -161,11 +163,11 @@ void track_filter(Track *track, const TrackJob *job)
         picture_replace(&same, NULL);
         return;
     }
-    Weather hearsay = *job->weather;
-    Weather *weather = track->store.layout.field == 0 ? job->weather : &hearsay;
+    if (speaks_for_weather(track))
+        weather_advance(job->weather);
     History *history = &track->history;
     if (history->input && history_is_repeat(history, history->input, job->output.input))
-        filter_repeat(track, job, weather);
+        filter_repeat(track, job);
     else
-        filter_new_picture(track, job, weather);
+        filter_new_picture(track, job);
 }

@@ -29,5 +29,4 @@ typedef struct {
     DerainTimes *times;
 } TrackJob;
 
-/* The first field speaks for the weather, and the second follows it. */
 void track_filter(Track *track, const TrackJob *job);

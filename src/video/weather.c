@@ -1,40 +1,72 @@
 #include "video/weather.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #define AWAKE_FRAMES 5 /* at the start, whatever the evidence */
 
-#define SUSPECT_SPIKES 0.02
-#define RAIN_SPIKES 0.04
+/* Shares of tiles. In the training clips, the network finds rain in under 1.5% of a dry clip's
+ * tiles and in over 5% of a rainy one's, with one exception each way at about 2.5%. */
+#define RAIN_STARTS 0.025
+#define RAIN_GOES_ON 0.015
 
-#define RAINING_BELIEF 3
-#define MOST_BELIEF 45 /* so long rain is waited for through this many dry frames */
+/* Busy dry scenes have as many spikes as drizzle has, so it is a rise that calls the network. */
+#define FEWEST_SPIKES 0.01
+#define SPIKES_RISE 0.025
+#define ASK_EVERY_FRAMES 15 /* for rain that sets in too slowly to show as a rise */
+
+/* In frames without any rain, each of which takes 1 away. */
+#define STRONGEST_VOTE 2
+#define RAINING_BELIEF 4
+#define MOST_BELIEF 45
+
+/* The level is logarithmic in the luma removed, from the faintest drizzle to a downpour. */
+#define DRIZZLE 0.01
+#define DOWNPOUR 3
 #define LEVEL_SMOOTHING 0.15
+#define LOWEST_LEVEL 0.005
+
+void weather_advance(Weather *weather)
+{
+    weather->n_frames = MIN(weather->n_frames, AWAKE_FRAMES) + 1;
+}
 
 bool weather_is_awake(const Weather *weather)
 {
     return weather->belief > 0 || weather->n_frames <= AWAKE_FRAMES;
 }
 
-bool weather_suspects(double spikes)
+bool weather_suspects(Weather *weather, Spikes spikes)
 {
-    return spikes >= SUSPECT_SPIKES;
+    double rise = spikes.bright - weather->usual_spikes;
+    bool ask = rise >= SPIKES_RISE ||
+               (spikes.bright >= FEWEST_SPIKES && ++weather->frames_unasked >= ASK_EVERY_FRAMES);
+    if (ask) {
+        /* If this is rain, the next observation takes it back. */
+        weather->usual_spikes += rise / 2;
+        weather->frames_unasked = 0;
+    } else if (rise < 0) {
+        weather->usual_spikes += rise / 16;
+    }
+    return ask;
 }
 
-void weather_skip(Weather *weather)
+void weather_observe(Weather *weather, Removal removal)
 {
-    weather->n_frames = MIN(weather->n_frames, AWAKE_FRAMES) + 1;
+    double vote = removal.spread / (weather->raining ? RAIN_GOES_ON : RAIN_STARTS) - 1;
+    weather->belief = fmin(fmax(weather->belief + fmin(vote, STRONGEST_VOTE), 0), MOST_BELIEF);
+    weather->raining = weather->raining ? weather->belief > 0 : weather->belief >= RAINING_BELIEF;
+    if (vote > 0)
+        weather->usual_spikes = 0;
+
+    double level = fmin(log1p(removal.amount / DRIZZLE) / log1p(DOWNPOUR / DRIZZLE), 1);
+    weather->level += LEVEL_SMOOTHING * ((weather->raining ? level : 0) - weather->level);
+    if (!weather->raining && weather->level < LOWEST_LEVEL)
+        weather->level = 0;
 }
 
-void weather_observe(Weather *weather, double spikes, const Removal *removal)
+/* Coarser than the network's judgement: it misses drizzle among moving leaves. */
+void weather_guess(Weather *weather, Spikes spikes)
 {
-    weather_skip(weather);
-    double vote = spikes / RAIN_SPIKES - 1;
-    weather->belief = CLAMP(weather->belief + CLAMP(vote, -1, 1), 0, MOST_BELIEF);
-    weather->raining =
-        weather->belief >= RAINING_BELIEF || (weather->raining && weather->belief > 0);
-    double level = weather->raining ? CLAMP(spikes, 0, 1) : 0;
-    weather->level += LEVEL_SMOOTHING * (level - weather->level);
-    (void)removal;
+    double excess = fmax(spikes.bright - 2 * spikes.dark, 0);
+    weather_observe(weather, (Removal){excess / 2, DOWNPOUR * excess * excess});
 }

@@ -4,17 +4,23 @@
 #include "video/evidence.h"
 
 typedef struct {
-    double belief; /* grows with each rainy frame and shrinks with each dry one */
-    int n_frames;  /* since the start, counted until it has stopped mattering */
     bool raining;
     double level;
+
+    double belief; /* grows with each rainy frame and shrinks with each dry one */
+    int n_frames;  /* since the start, counted while it matters */
+
+    double usual_spikes; /* of frames in which the network found no rain */
+    int frames_unasked;
 } Weather;
 
+/* Starts a frame. */
+void weather_advance(Weather *weather);
 bool weather_is_awake(const Weather *weather);
 
-/* Whether these spikes are reason to ask the network while idle. */
-bool weather_suspects(double spikes);
+/* While idle: whether these spikes are reason to ask the network. */
+bool weather_suspects(Weather *weather, Spikes spikes);
 
-/* Each frame takes one of these. `removal` is NULL if no video model has run. */
-void weather_observe(Weather *weather, double spikes, const Removal *removal);
-void weather_skip(Weather *weather);
+/* A frame's evidence: from a video model or, where there is none to ask, from the spikes alone. */
+void weather_observe(Weather *weather, Removal removal);
+void weather_guess(Weather *weather, Spikes spikes);

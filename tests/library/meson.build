@@ -15,6 +15,7 @@ foreach name, suite : {
   'history': 'library',
   'settings': 'library',
   'threads': 'threads',
+  'weather': 'library',
 }
   program = executable('test-' + name, name + '.c', dependencies: clips_dep)
   test('library-' + name, program, protocol: 'tap', suite: suite, timeout: 120)
