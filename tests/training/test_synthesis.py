@@ -25,7 +25,7 @@ def test_a_folder_without_video_is_named(tmp_path):
 def test_rain_only_brightens_and_some_clips_are_dry(footage):
     clips = [examples.rainy_clip(Chance(seed), footage, 10, 64) for seed in range(150)]
     assert all((wet >= dry).all() for wet, dry in clips)
-    assert 8 <= sum((wet == dry).all() for wet, dry in clips) <= 40
+    assert 4 <= sum((wet == dry).all() for wet, dry in clips) <= 40
 
 
 def test_a_seed_fixes_the_example(footage, build):

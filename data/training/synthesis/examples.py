@@ -9,7 +9,7 @@ from synthesis.chance import Chance
 from synthesis.footage import CODEC_NOISE, Footage
 
 FRAMES = 8
-DRY_VIDEOS = 0.12
+DRY_VIDEOS = 0.07
 DRY_PHOTOS = 0.15
 SIDES = (Sides.BOTH,) * 13 + (Sides.PAST,) * 6 + (Sides.SINGLE,)
 FLEETING = 15  # luma steps above both neighbouring frames

@@ -70,7 +70,7 @@ def read_real_rain(path: Path) -> np.ndarray:
         brighter, darker = (
             cv2.blur(np.square(np.maximum(side, 0)).mean(0), (15, 15)) for side in (change, -change)
         )
-        layers.append((change * ((change > CODEC_NOISE) & (brighter > 2.5 * darker))).astype("u1"))
+        layers.append((change * ((change > CODEC_NOISE) & (brighter > 1.5 * darker))).astype("u1"))
     return np.concatenate(layers)
 
 

@@ -82,16 +82,16 @@ def weather(chance: Chance) -> list[Drops]:
     """The main layer of drops, and perhaps a farther and a nearer one."""
     main = Drops(
         length=chance.log_uniform(9, 90),
-        blur=chance.log_uniform(0.4, 1.7),
+        blur=chance.log_uniform(0.4, 2.2),
         shutter=chance.uniform(0.1, 1),
         slant=math.tan(np.clip(chance.normal(0, chance.pick((0.1, 0.35))), -0.9, 0.9)),
         scatter=chance.log_uniform(0.01, 0.12),
-        cover=chance.log_uniform(0.004, 0.3),
+        cover=chance.log_uniform(0.008, 0.3),
         brightness=chance.log_uniform(7, 70),
     )
     kind = chance.random()
     if kind < 0.2:  # snow, or rain through a quick shutter
-        blur = chance.log_uniform(0.5, 2.8)
+        blur = chance.log_uniform(0.5, 4)
         main = replace(
             main,
             length=blur * chance.log_uniform(2, 10),
@@ -101,43 +101,80 @@ def weather(chance: Chance) -> list[Drops]:
             cover=chance.log_uniform(0.008, 0.2),
             brightness=chance.log_uniform(15, 110),
         )
-    elif kind < 0.32:  # a downpour
+    elif kind < 0.28:  # a flurry, so fine and slow that it looks like a moving surface
+        main = replace(
+            main,
+            length=chance.log_uniform(2, 8),
+            blur=chance.log_uniform(0.4, 1.1),
+            shutter=chance.uniform(0.5, 1),
+            scatter=chance.log_uniform(0.05, 0.4),
+            cover=chance.log_uniform(0.15, 1.2),
+            brightness=chance.log_uniform(12, 60),
+        )
+    elif kind < 0.42:  # a downpour
         main = replace(
             main,
             length=chance.log_uniform(20, 220),
             cover=chance.log_uniform(0.3, 1.8),
             brightness=chance.log_uniform(8, 40),
         )
-    elif kind < 0.4:  # lit by a lamp, or by the camera's own infrared
+    elif kind < 0.52:  # lit by a lamp, or by the camera's own infrared
         main = replace(
             main,
-            length=chance.log_uniform(25, 200),
+            length=chance.log_uniform(20, 200),
             blur=chance.log_uniform(1.2, 5),
             cover=chance.log_uniform(0.01, 0.2),
-            brightness=chance.log_uniform(20, 130),
+            brightness=chance.log_uniform(12, 130),
         )
 
     def at(nearness: float, cover: float, brightness: float) -> Drops:
         return replace(
             main,
             length=min(main.length * nearness, 300),
-            blur=min(max(main.blur * nearness, 0.4), 8),
+            blur=min(max(main.blur * nearness, 0.4), 10),
             cover=min(main.cover * cover, 1),
             brightness=main.brightness * brightness,
         )
 
     far = at(chance.uniform(0.35, 0.7), chance.uniform(0.5, 2.5), chance.uniform(0.25, 0.7))
-    near = at(chance.uniform(1.6, 3.5), chance.uniform(0.1, 0.6), chance.uniform(0.4, 1.2))
+    near = at(chance.log_uniform(1.6, 6), chance.uniform(0.1, 0.6), chance.uniform(0.4, 1.2))
     return [main] + [drops for drops in (far, near) if chance.happens(0.55)]
 
 
+def patches(chance: Chance, side: int) -> np.ndarray:
+    """Gusts, cones of light, and dark things against which alone the rain shows."""
+    clouds = chance.clouds(side, 2 + chance.below(5)) * chance.log_uniform(0.5, 3)
+    return np.clip(chance.uniform(0, 1) + clouds, 0, 1.5)
+
+
+def splashes(chance: Chance, count: int, side: int) -> np.ndarray:
+    """Glints where the drops land, on wet ground and on leaves."""
+    specks = camera.noise(chance, (count, side, side)).reshape(-1, side)
+    specks = cv2.blur(specks, (chance.pick((1, 2, 3, 5)), chance.pick((1, 2, 2))))
+    specks = np.maximum(specks / specks.std() - chance.uniform(0.6, 2.2), 0)
+    return specks.reshape(count, side, side) * patches(chance, side) * chance.log_uniform(5, 25)
+
+
 def falling(chance: Chance, count: int, side: int) -> np.ndarray:
-    first, *others = weather(chance)
-    layer = render(chance, first, count, side)
-    for drops in others:
-        layer += render(chance, drops, count, side)
-    if chance.happens(0.25):  # gusts, and cones of light
-        layer *= np.clip(0.8 + 0.7 * chance.clouds(side, 2 + chance.below(4)), 0, 2)
+    layer = np.zeros((count, side, side), np.float32)
+    patchy = chance.happens(0.35)
+    for drops in weather(chance):
+        streaks = render(chance, drops, count, side)
+        layer += streaks * patches(chance, side) if patchy else streaks
+    if chance.happens(0.08):  # drips from a roof, each string in its own place
+        drips = Drops(
+            length=chance.log_uniform(4, 30),
+            blur=chance.log_uniform(0.5, 1.5),
+            shutter=chance.uniform(0.3, 1),
+            slant=0,
+            scatter=0,
+            cover=chance.uniform(0.15, 0.6),
+            brightness=chance.log_uniform(15, 70),
+        )
+        strings = np.clip(2 * chance.clouds(side, side // 4)[0] - 1.5, 0, 1.5)
+        layer += render(chance, drips, count, side) * strings
+    if count > 1 and chance.happens(0.25):
+        layer += splashes(chance, count, side)
     return layer
 
 
@@ -154,7 +191,7 @@ def recorded(chance: Chance, video: np.ndarray, count: int, side: int) -> np.nda
     frames = video[(chance.below(len(video)) + np.arange(count)) % len(video)]
     if min(frames.shape[1:]) < side:
         frames = np.tile(frames, (1, 2, 1))
-    layer = scenes.crop(chance, frames, side, chance.log_uniform(0.7, 1.6))
+    layer = scenes.lively_crop(chance, frames, side, chance.log_uniform(0.7, 1.6))
     return layer * np.float32(chance.log_uniform(0.6, 2.2))
 
 
@@ -168,19 +205,19 @@ def rendered(chance: Chance, picture: np.ndarray, count: int, side: int) -> np.n
 def rain_layer(chance: Chance, footage: Footage, count: int, side: int) -> np.ndarray:
     kind = chance.random()
     pictures = chance.pick((footage.rendered_rain, footage.photo_rain))
-    if kind < 0.1 and footage.real_rain:
+    if kind < 0.15 and footage.real_rain:
         layer = recorded(chance, chance.pick(footage.real_rain), count, side)
-    elif kind < 0.2 and pictures:
+    elif kind < 0.23 and pictures:
         layer = rendered(chance, chance.pick(pictures), count, side)
-    elif kind < 0.45:
+    elif kind < 0.48:
         layer = refilmed(chance, footage, falling(chance, count, side))
     else:
         layer = falling(chance, count, side)
     # An even veil cannot be told from the scene, so it is no part of what must go.
-    veil = np.percentile(layer[:, ::8, ::8], chance.uniform(15, 50))
+    veil = np.percentile(layer[:, ::8, ::8], chance.uniform(2, 50))
     layer = np.maximum(layer - np.float32(veil), 0)
     layer = layer[:, :, :: chance.pick((1, -1))]
-    if chance.happens(0.07):  # a phone held upright stores its frames on their side
+    if chance.happens(0.05):  # a phone held upright stores its frames on their side
         layer = layer.transpose(0, 2, 1)[:, :, :: chance.pick((1, -1))]
     return layer
 

@@ -21,9 +21,11 @@ def crop(chance: Chance, frames: np.ndarray, side: int, zoom: float) -> np.ndarr
     return np.array([cv2.resize(square, (side, side), interpolation=method) for square in squares])
 
 
-def activity(frames: np.ndarray) -> float:
-    middle = len(frames) // 2
-    return cv2.norm(frames[middle], frames[middle - 1], cv2.NORM_L2)
+def lively_crop(chance: Chance, frames: np.ndarray, side: int, zoom: float) -> np.ndarray:
+    """Most of a frame is easy, so favour the part where something happens."""
+    seeds = [chance.below(2**62) for _ in range(chance.pick((1, 2, 4)))]
+    best = max(seeds, key=lambda seed: cv2.norm(*crop(Chance(seed), frames[4:6], side, zoom)))
+    return crop(Chance(best), frames, side, zoom)
 
 
 def filmed(chance: Chance, footage: Footage, count: int, side: int) -> np.ndarray:
@@ -31,10 +33,7 @@ def filmed(chance: Chance, footage: Footage, count: int, side: int) -> np.ndarra
     step = min(chance.pick(FRAME_STEPS), len(video) // count)
     frames = video[chance.below(len(video) - step * (count - 1)) :: step][:count]
     zoom = 1 if chance.happens(0.4) else chance.log_uniform(0.4, 1.3)
-    # Most of a frame is easy, so favour the part where something happens.
-    seeds = [chance.below(2**62) for _ in range(chance.pick((1, 2, 4)))]
-    best = max(seeds, key=lambda seed: activity(crop(Chance(seed), frames[4:6], side, zoom)))
-    return crop(Chance(best), frames, side, zoom)[:: chance.pick((1, 1, -1))]
+    return lively_crop(chance, frames, side, zoom)[:: chance.pick((1, 1, -1))]
 
 
 def any_picture(chance: Chance, footage: Footage) -> np.ndarray:
@@ -78,9 +77,9 @@ def regrade(chance: Chance, frames: np.ndarray) -> np.ndarray:
 
 def dry_clip(chance: Chance, footage: Footage, count: int, side: int) -> np.ndarray:
     kind = chance.random()
-    if kind < 0.76:
+    if kind < 0.68:
         frames = filmed(chance, footage, count, side)
-    elif kind < 0.88:
+    elif kind < 0.82:
         frames = panned(chance, any_picture(chance, footage), count, side)
     else:
         frames = crop(chance, any_picture(chance, footage)[None], side, 1).repeat(count, 0)
