@@ -46,6 +46,12 @@ static void halve_dark_c(uint8_t *out, const uint8_t *in, ptrdiff_t stride, int 
     }
 }
 
+static void erode_c(uint8_t *out, const uint8_t *in, int width)
+{
+    for (int x = 0; x < width; x++)
+        out[x] = (uint8_t)min(min(in[x - 2], in[x - 1]), min(in[x], in[x + 1]));
+}
+
 static int sad_c(const uint8_t *block, const uint8_t *reference, ptrdiff_t stride)
 {
     int sum = 0;
@@ -145,7 +151,7 @@ static void differences_c(uint8_t *out, ptrdiff_t stride, const uint8_t *luma, c
 }
 
 const MotionKernels motion_kernels_c = {
-    halve_c, halve_dark_c, sad_c, moments_c, predict_c, mix_c, differences_c,
+    halve_c, halve_dark_c, erode_c, sad_c, moments_c, predict_c, mix_c, differences_c,
 };
 
 const MotionKernels *motion_kernels(void)

@@ -19,6 +19,8 @@ typedef void (*MotionHalve)(uint8_t *out, const uint8_t *in, ptrdiff_t stride, i
 typedef struct {
     MotionHalve halve;
     MotionHalve halve_dark; /* the darkest of four columns, so it reads one more on each side */
+    /* The darkest of columns -2 to 1. It may go on as if `width` were rounded up to 16. */
+    void (*erode)(uint8_t *out, const uint8_t *in, int width);
 
     int (*sad)(const uint8_t *block, const uint8_t *reference, ptrdiff_t stride);
     /* Reads one pixel around both blocks. */

@@ -89,7 +89,9 @@ static void search_coarse(void *context, int job, G_GNUC_UNUSED int worker)
     const MotionPyramid *here = &alignment->picture->pyramid;
     const MotionPyramid *there = picture_pyramid(reference->picture, alignment->scale);
     motion_search_coarse(reference->field, here, there);
-    search->fits[job] = measure_fit(here->levels, there->levels, &reference->field->levels[1]);
+    /* In a downpour our output is darker all over, which would pass for an exposure step. */
+    const Plane *unfiltered = picture_luma(reference->unfiltered, alignment->scale);
+    search->fits[job] = measure_fit(here->levels, unfiltered, &reference->field->levels[1]);
 }
 
 bool alignment_begin(Alignment *alignment, Picture *picture, const Reference candidates[2],

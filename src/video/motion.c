@@ -14,7 +14,7 @@
 
 /* Rain matches other rain by chance, so leaving the expected vector has to pay: by a share of the
  * difference, by a fixed sum, and by a sum for each pixel of distance. */
-#define DETOUR_SHARE 12 /* of 128 */
+#define DETOUR_SHARE 14 /* of 128 */
 #define DETOUR_COST 64
 #define DISTANCE_COST 6
 /* A match this close is within noise, and ends the search. */
@@ -35,23 +35,29 @@ static int at_level(int size, int level)
 void motion_pyramid_init(MotionPyramid *pyramid, int width, int height)
 {
     pyramid->levels[0] = (Plane){0};
+    plane_init(&pyramid->dark, width, height);
     for (int i = 1; i < MOTION_LEVELS; i++)
         plane_init(&pyramid->levels[i], at_level(width, i), at_level(height, i));
 }
 
 void motion_pyramid_clear(MotionPyramid *pyramid)
 {
+    plane_clear(&pyramid->dark);
     for (int i = 1; i < MOTION_LEVELS; i++)
         plane_clear(&pyramid->levels[i]);
 }
 
+/* Thin bright things drop out of all that is compared, so that the search cannot follow rain. */
 void motion_pyramid_build(MotionPyramid *pyramid, const Plane *picture)
 {
     const MotionKernels *kernels = motion_kernels();
     pyramid->levels[0] = *picture;
+    for (int y = 0; y < picture->height; y++)
+        kernels->erode(plane_at(&pyramid->dark, 0, y), plane_at(picture, 0, y), picture->width);
+    plane_pad(&pyramid->dark, 0, picture->height);
+
     for (int i = 1; i < MOTION_LEVELS; i++) {
         const Plane *half = &pyramid->levels[i], *whole = half - 1;
-        /* Thin bright things drop out here, so that the coarse search cannot follow the rain. */
         MotionHalve halve = i <= DARK_LEVELS ? kernels->halve_dark : kernels->halve;
         for (int y = 0; y < half->height; y++)
             halve(plane_at(half, 0, y), plane_at(whole, 0, 2 * y), whole->stride, half->width);
@@ -133,15 +139,15 @@ static void descend(Match *match)
 
 /* One Lucas-Kanade step from the best whole offset. Along an edge or on a flat area, where the
  * block says little, the vector stays near `prior`. Integers give every CPU the same result. */
-static MotionVector refine(const Match *match, Offset prior)
+static MotionVector refine(const Match *match, const uint8_t *block, const uint8_t *origin,
+                           Offset prior)
 {
     Offset whole = {match->best.x * 16, match->best.y * 16};
     if (match->sad == 0)
         return (MotionVector){(int16_t)whole.x, (int16_t)whole.y, 0};
 
     MotionMoments sums;
-    match->kernels->moments(&sums, match->block,
-                            match->origin + match->best.y * match->stride + match->best.x,
+    match->kernels->moments(&sums, block, origin + match->best.y * match->stride + match->best.x,
                             match->stride);
     Offset pull = {prior.x - whole.x, prior.y - whole.y};
     if (abs(pull.x) > 16 || abs(pull.y) > 16)
@@ -172,9 +178,10 @@ static int median(int a, int b, int c)
     return MAX(MIN(a, b), MIN(MAX(a, b), c));
 }
 
-static void search_rows(MotionField *field, int level, const Plane *picture, const Plane *reference,
-                        int first, int end)
+static void search_rows(MotionField *field, int level, const MotionPyramid *here,
+                        const MotionPyramid *there, int first, int end)
 {
+    const Plane *picture = &here->levels[level], *reference = &there->levels[level];
     const MotionGrid *grid = &field->levels[level], *parent = grid + 1;
     const int reach = PLANE_BORDER - 1; /* gradients read one pixel further */
     Match match = {.kernels = motion_kernels(), .stride = picture->stride};
@@ -191,8 +198,8 @@ static void search_rows(MotionField *field, int level, const Plane *picture, con
             x = MAX(MIN(x, picture->width - MOTION_BLOCK), 0);
             match.low.x = MAX(-reach - x, -MAX_REACH);
             match.high.x = MIN(picture->width + reach - MOTION_BLOCK - x, MAX_REACH);
-            match.block = plane_at(picture, x, y);
-            match.origin = plane_at(reference, x, y);
+            match.block = plane_at(level ? picture : &here->dark, x, y);
+            match.origin = plane_at(level ? reference : &there->dark, x, y);
             match.cost = G_MAXINT;
             match.tried = 0;
 
@@ -227,7 +234,8 @@ static void search_rows(MotionField *field, int level, const Plane *picture, con
                                whole_pixels(candidates[i].y));
             }
             descend(&match);
-            vectors[column] = refine(&match, prior);
+            vectors[column] =
+                refine(&match, plane_at(picture, x, y), plane_at(reference, x, y), prior);
         }
     }
 }
@@ -236,13 +244,13 @@ void motion_search_coarse(MotionField *field, const MotionPyramid *picture,
                           const MotionPyramid *reference)
 {
     for (int i = COARSEST; i > 0; i--)
-        search_rows(field, i, &picture->levels[i], &reference->levels[i], 0, field->levels[i].rows);
+        search_rows(field, i, picture, reference, 0, field->levels[i].rows);
 }
 
 void motion_search_band(MotionField *field, const MotionPyramid *picture,
                         const MotionPyramid *reference, int band)
 {
     int first = band * MOTION_BAND;
-    search_rows(field, 0, &picture->levels[0], &reference->levels[0], first,
+    search_rows(field, 0, picture, reference, first,
                 MIN(first + MOTION_BAND, field->levels[0].rows));
 }

@@ -11,6 +11,7 @@
 /* A picture and its smaller sizes. Build it once for all the searches that it takes part in. */
 typedef struct {
     Plane levels[MOTION_LEVELS]; /* the first is borrowed */
+    Plane dark;                  /* the first, without thin bright things */
 } MotionPyramid;
 
 void motion_pyramid_init(MotionPyramid *pyramid, int width, int height);

@@ -33,6 +33,13 @@ static void halve_dark(void *context)
     memset(c->out.pixels + c->length, 0, 15);
 }
 
+static void erode(void *context)
+{
+    Case *c = context;
+    c->kernels->erode(c->out.pixels, c->a + c->start, c->length);
+    memset(c->out.pixels + c->length, 0, 15);
+}
+
 static void sad(void *context)
 {
     Case *c = context;
@@ -92,6 +99,7 @@ void check_motion_kernels(unsigned flags)
     } kernels[] = {
         {"halve", halve, 64},
         {"halve_dark", halve_dark, 64},
+        {"erode", erode, 64},
         {"sad", sad, BLOCK_PIXELS},
         {"moments", moments, BLOCK_PIXELS},
         {"predict", predict, BLOCK_PIXELS},

@@ -23,6 +23,13 @@ static void halve_dark_neon(uint8_t *out, const uint8_t *in, ptrdiff_t stride, i
     }
 }
 
+static void erode_neon(uint8_t *out, const uint8_t *in, int width)
+{
+    for (int x = 0; x < width; x += 16, in += 16)
+        vst1q_u8(out + x, vminq_u8(vminq_u8(vld1q_u8(in - 2), vld1q_u8(in - 1)),
+                                   vminq_u8(vld1q_u8(in), vld1q_u8(in + 1))));
+}
+
 static int sad_neon(const uint8_t *block, const uint8_t *reference, ptrdiff_t stride)
 {
     uint16x8_t even = vdupq_n_u16(0), odd = even;
@@ -159,5 +166,6 @@ static void differences_neon(uint8_t *out, ptrdiff_t stride, const uint8_t *luma
 }
 
 const MotionKernels motion_kernels_neon = {
-    halve_neon, halve_dark_neon, sad_neon, moments_neon, predict_neon, mix_neon, differences_neon,
+    halve_neon,   halve_dark_neon, erode_neon, sad_neon,
+    moments_neon, predict_neon,    mix_neon,   differences_neon,
 };

@@ -55,6 +55,16 @@ static void halve_dark_avx2(uint8_t *out, const uint8_t *in, ptrdiff_t stride, i
     }
 }
 
+static void erode_avx2(uint8_t *out, const uint8_t *in, int width)
+{
+    for (int x = 0; x < width; x += 16) {
+        __m128i darkest = _mm_set1_epi8(-1);
+        for (int i = -2; i < 2; i++)
+            darkest = _mm_min_epu8(darkest, _mm_loadu_si128((const __m128i *)(in + x + i)));
+        _mm_storeu_si128((__m128i *)(out + x), darkest);
+    }
+}
+
 static int sad_avx2(const uint8_t *block, const uint8_t *reference, ptrdiff_t stride)
 {
     __m256i sums = _mm256_setzero_si256();
@@ -237,5 +247,6 @@ static void differences_avx2(uint8_t *out, ptrdiff_t stride, const uint8_t *luma
 }
 
 const MotionKernels motion_kernels_avx2 = {
-    halve_avx2, halve_dark_avx2, sad_avx2, moments_avx2, predict_avx2, mix_avx2, differences_avx2,
+    halve_avx2,   halve_dark_avx2, erode_avx2, sad_avx2,
+    moments_avx2, predict_avx2,    mix_avx2,   differences_avx2,
 };
