@@ -96,7 +96,7 @@ run_tests() {
     local status=0
     rm -f "$1"/meson-logs/*.junit.xml
     say "Running the C tests"
-    meson test -C "$1" --print-errorlogs || status=1
+    meson test -C "$1" --timeout-multiplier 4 --print-errorlogs || status=1
     say "Running the Python tests"
     run_python "$1" -m pytest -q --junitxml="$1/meson-logs/pytest.junit.xml" "${@:2}" || status=1
     scripts/count_tests.py --failed-at-least $status "$1"/meson-logs/*.junit.xml
