@@ -159,6 +159,7 @@ def write(figures: Figures) -> None:
     sizes = figures["frames"]["sizes"]
     steps = {step: step.capitalize() for step in ("copies", "alignment", "network", "blend")}
     parts = {
+        "plot": "![Bar charts of the speeds in the tables below](images/speed.png)",
         "ratios": ratios_table(figures),
         "networks": networks_table(figures["networks"]),
         "sizes": by_size("Frames a second", sizes, SIZE_ROWS),
