@@ -137,6 +137,15 @@ bool libav_is_top_field_first(const AVFrame *frame)
 #endif
 }
 
+AVRational libav_coded_frame_rate(const AVStream *stream)
+{
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 11, 100)
+    return stream->codecpar->framerate;
+#else
+    return stream->avg_frame_rate;
+#endif
+}
+
 const enum AVPixelFormat *libav_pixel_formats(const AVCodec *encoder)
 {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100)

@@ -42,6 +42,9 @@ bool libav_is_interlaced(const AVFrame *frame);
 bool libav_is_top_field_first(const AVFrame *frame);
 void libav_set_duration(AVFrame *frame, int64_t duration);
 
+/* What a raw stream says of itself, or 0. */
+AVRational libav_coded_frame_rate(const AVStream *stream);
+
 /* NULL if the encoder takes any. */
 const enum AVPixelFormat *libav_pixel_formats(const AVCodec *encoder);
 

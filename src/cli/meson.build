@@ -2,8 +2,7 @@ libav_deps = []
 have_command = true
 foreach name, version : {
   'libavformat': '>= 59', 'libavcodec': '>= 59', 'libavutil': '>= 57', 'libswscale': '>= 6'}
-  libav_deps += dependency(name, version: version, required: get_option('command'),
-    include_type: 'system')
+  libav_deps += dependency(name, version: version, required: get_option('command'))
   have_command = have_command and libav_deps[-1].found()
 endforeach
 
@@ -33,6 +32,7 @@ endif
 derain_command = executable('derain',
   files(
     'container/audit.c',
+    'container/avi.c',
     'container/choice.c',
     'container/mp4_writer.c',
     'container/remux.c',
@@ -58,7 +58,7 @@ derain_command = executable('derain',
     'video/pipeline.c',
     'video/sei.c',
   ),
-  dependencies: [derain_dep, mp4_dep, libav_deps, m_dep, dependency('threads')],
+  dependencies: [libav_deps, derain_dep, mp4_dep, m_dep, dependency('threads')],
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )

@@ -156,6 +156,13 @@ def edit_box(data: bytes, path: str, change: Any) -> bytes:
     return bytes(result)
 
 
+def chunk_offset_fields(data: bytes) -> Iterator[int]:
+    for kind, start, end in boxes(data, find_box(data, "moov")[0][0] + 8):
+        if kind == b"trak":
+            first, last = find_box(data[start:end], "trak/mdia/minf/stbl/stco")[-1]
+            yield from range(start + first + 16, start + last, 4)
+
+
 def viofo_fix(second: int) -> bytes:
     """Time, date, hemispheres, position in degrees and minutes, speed and course."""
     return struct.pack(
@@ -172,13 +179,10 @@ def novatek_block(payload: bytes, size: int = 0x1000) -> bytes:
 def add_novatek(path: Path, blocks: list[bytes], index: Any = lambda entries: entries) -> None:
     """Sets the blocks among the media of an MP4 whose moov comes last, and lists them in it."""
     data = bytearray(path.read_bytes())
-    (mdat, mdat_end), (moov, _) = find_box(data, "mdat")[0], find_box(data, "moov")[0]
-    fields = []  # where each chunk's offset is written
-    for kind, start, end in boxes(data, moov + 8):
-        if kind == b"trak":
-            first, last = find_box(data[start:end], "trak/mdia/minf/stbl/stco")[-1]
-            fields += range(start + first + 16, start + last, 4)
-    offsets = {field: struct.unpack_from(">I", data, field)[0] for field in fields}
+    ((mdat, mdat_end),) = find_box(data, "mdat")
+    offsets = {
+        field: struct.unpack_from(">I", data, field)[0] for field in chunk_offset_fields(data)
+    }
     chunks = sorted(offsets.values())
     places = [chunks[(i + 1) * len(chunks) // (len(blocks) + 1)] for i in range(len(blocks))]
     for field, offset in offsets.items():

@@ -8,6 +8,7 @@ from footage import (
     ROOT,
     SOUND,
     X264,
+    X265,
     add_data_track,
     add_hidden_gps,
     add_novatek,
@@ -49,6 +50,25 @@ def test_other_container_keeps_times_and_sound(route, tmp_path):
     assert [digest for _, digest in after] == [digest for _, digest in before]
 
 
+@pytest.mark.parametrize("name, codec", [("a.h264", X264), ("a.hevc", X265)], ids=["h264", "hevc"])
+@pytest.mark.parametrize("rate", [10, 50])
+def test_raw_stream_keeps_its_rate(name, codec, rate, tmp_path):
+    source = ffmpeg(f"{picture(seconds=60 / rate, rate=rate)} {codec}", tmp_path / name)
+    assert derain(source, tmp_path / "out.mp4") == ""
+    assert times(tmp_path / "out.mp4", "v") == pytest.approx([i / rate for i in range(60)])
+
+
+@pytest.mark.parametrize("sound", ["pcm_s16le", "pcm_mulaw"])
+def test_sound_of_an_avi_reaches_an_mp4(sound, tmp_path):
+    source = ffmpeg(f"{picture()} {SOUND} -c:v mjpeg -c:a {sound}", tmp_path / "in.avi")
+    assert "not kept" not in derain(source, tmp_path / "out.mp4")
+    before, after = (
+        ffmpeg("-i {} -vn -c copy -map 0:a -f data", path.with_suffix(".raw"), path).read_bytes()
+        for path in (source, tmp_path / "out.mp4")
+    )
+    assert after == before
+
+
 def test_what_the_container_cannot_hold_is_named(tmp_path):
     recipe = f"{picture()} {SOUND} {X264} -metadata location=+52.5000+013.4000/"
     source = ffmpeg(recipe, tmp_path / "in.mp4")
@@ -62,6 +82,14 @@ def test_what_the_container_cannot_hold_is_named(tmp_path):
     said = derain(source, tmp_path / "out.mkv")
     assert "gpmd" in said and "Novatek" in said
     assert "audio" not in said and "location" not in said
+
+
+def test_gps_chunks_of_an_avi_are_named(tmp_path):
+    source = ffmpeg(f"{picture()} -c:v mjpeg", tmp_path / "in.avi")
+    body = source.read_bytes()[8:] + b"gps0\4\0\0\0N52E"
+    source.write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body + b"more GPS data")
+    said = derain(source, tmp_path / "out.avi")
+    assert "'gps0' chunk" in said and "13 bytes after" in said
 
 
 def test_hidden_gps_of_a_transport_stream_is_named(clip, tmp_path):

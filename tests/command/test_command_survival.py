@@ -19,6 +19,7 @@ from footage import (
     assert_all_survives,
     box,
     boxes,
+    chunk_offset_fields,
     cleaned,
     derain,
     edit_box,
@@ -110,7 +111,7 @@ def test_trimmed_recording_keeps_its_hidden_frames(clip, tmp_path):
 
 
 def test_edit_list_with_several_parts(tmp_path):
-    clip = ffmpeg(f"{BOTH} {X264} -g 10 -bf 0", tmp_path / "in.mp4")
+    clip = ffmpeg(f"{BOTH} {X264} -g 10 -bf 0 -movie_timescale 1000", tmp_path / "in.mp4")
     edits = struct.pack(">4xI" + "IiI" * 2, 2, 200, 0, 1 << 16, 320, 7680, 1 << 16)
     clip.write_bytes(edit_box(clip.read_bytes(), "moov/trak/edts/elst", lambda _: edits))
     output = cleaned(clip)
@@ -255,6 +256,29 @@ def test_joined_recordings_that_change_size(tmp_path):
     video = facts(cleaned(remuxed))["streams"][0]
     assert video["frames"] == facts(remuxed)["streams"][0]["frames"]
     assert [frame["width"] for frame in video["frames"]] == [96] * 25 + [64] * 25
+
+
+@pytest.mark.slow
+def test_output_that_grows_past_4_gb(clip, tmp_path):
+    """The input just fits 32-bit sizes and offsets, by a hole before its media."""
+    data = bytearray(clip.read_bytes())
+    ((start, end),) = find_box(data, "mdat")
+    hole = 2**32 - 1 - end
+    for field in list(chunk_offset_fields(data)):
+        struct.pack_into(">I", data, field, struct.unpack_from(">I", data, field)[0] + hole)
+    struct.pack_into(">I", data, start, end - start + hole)
+    source = tmp_path / "large.mp4"
+    with source.open("wb") as file:
+        file.write(data[: start + 8])
+        file.seek(hole, os.SEEK_CUR)
+        file.write(data[start + 8 :])
+    output = cleaned(source, "--crf", "0", "--strength", "0")
+    try:
+        assert output.stat().st_size > 2**32 + 10000
+        assert facts(output) == facts(clip)
+        assert pixels(output) == pixels(clip)
+    finally:
+        output.unlink()
 
 
 def test_tag_and_file_time(clip):

@@ -1,5 +1,6 @@
 /* Writes any container through libav's muxers. */
 #include "container/audit.h"
+#include "container/avi.h"
 #include "container/ts.h"
 #include "container/writer.h"
 
@@ -93,6 +94,24 @@ static bool can_hold(const AVOutputFormat *container, const AVStream *source)
     avformat_free_context(trial);
     libav_take_complaint();
     return held;
+}
+
+/* Older FFmpeg puts no PCM in MP4, and that is the sound of most dashcams that write AVI. */
+static const AVOutputFormat *make_room_for_sound(const Input *input,
+                                                 const AVOutputFormat *container)
+{
+    const AVOutputFormat *mov = av_guess_format("mov", NULL, NULL);
+    for (unsigned i = 0; container_is_mp4(container) && i < input->demuxer->nb_streams; i++) {
+        const AVStream *stream = input->demuxer->streams[i];
+        if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO && !can_hold(container, stream) &&
+            can_hold(mov, stream)) {
+            report_warn(input->job->report,
+                        "written as QuickTime, since MP4 cannot hold its %s sound",
+                        avcodec_get_name(stream->codecpar->codec_id));
+            return mov;
+        }
+    }
+    return container;
 }
 
 static void copy_chapters(AVFormatContext *muxer, const AVFormatContext *demuxer)
@@ -242,6 +261,8 @@ static bool finish(Writer *writer, GError **error)
         return false;
     if (input_is(remux->input, "mpegts") && job->input_size >= 0)
         ts_name_hidden_streams(remux->input);
+    if (input_is(remux->input, "avi"))
+        avi_name_unread_chunks(job);
     if (fflush(job->output) != 0)
         return fail_errno(error, "cannot write the output");
     audit_output(remux->input, remux->muxer);
@@ -264,6 +285,7 @@ static void free_remux(Writer *writer)
 Writer *remux_new(const Input *input, const AVOutputFormat *container, Mp4File *file)
 {
     const AVFormatContext *demuxer = input->demuxer;
+    container = make_room_for_sound(input, container);
     Remux *remux = g_new0(Remux, 1);
     remux->input = input;
     remux->report = input->job->report;

@@ -105,6 +105,8 @@ AVRational input_frame_rate(const Input *input, AVStream *stream)
     if (stream->avg_frame_rate.num > 0 &&
         (input->facts.frames || av_q2d(rate) > 1.5 * av_q2d(stream->avg_frame_rate)))
         rate = stream->avg_frame_rate;
+    if (input->format->flags & AVFMT_NOTIMESTAMPS && !input->facts.frames)
+        rate = libav_coded_frame_rate(stream);
     if (rate.num <= 0 || rate.den <= 0)
         return (AVRational){25, 1};
     av_reduce(&rate.num, &rate.den, rate.num, rate.den, UINT16_MAX);
@@ -131,7 +133,7 @@ bool input_read(Input *input, AVPacket *packet, GError **error)
         input->end_byte = MAX(input->end_byte, packet->pos + packet->size);
     }
     packet->pos = input->position;
-    if (input->salvage) {
+    if (input->format->flags & AVFMT_NOTIMESTAMPS) { /* libav's guesses vary within a file */
         packet->pts = packet->dts = AV_NOPTS_VALUE;
         packet->duration = 0;
     }
