@@ -121,8 +121,15 @@ static void inspect_removal(Survey *survey, Rect area)
         uint32_t removed = 0;
         pixel_sum_changes(&removed, plane_at(luma, area.x + x, area.y), luma->stride, &clean[0][x],
                           SPAN, REMOVAL_NOISE, MIN(TILE_WIDTH, area.width - x), area.height);
+        /* Glitter and ripples pass for rain, but darken as much as they brighten. */
+        uint32_t deficit = 0;
+        pixel_sum_deficit(
+            &deficit, plane_at(luma, area.x + x, area.y), luma->stride,
+            plane_at(references[0].aligned, area.x + x, area.y), references[0].aligned->stride,
+            plane_at(references[1].aligned, area.x + x, area.y), references[1].aligned->stride,
+            REMOVAL_NOISE, MIN(TILE_WIDTH, area.width - x), area.height);
         survey->removed += (int)removed;
-        survey->rainy_tiles += removed >= REMOVAL_NEEDED;
+        survey->rainy_tiles += removed >= REMOVAL_NEEDED + deficit;
     }
 }
 

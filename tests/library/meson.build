@@ -12,6 +12,7 @@ clips_dep = declare_dependency(
 
 foreach name, suite : {
   'formats': 'library',
+  'harm': 'library',
   'history': 'library',
   'settings': 'library',
   'threads': 'threads',
@@ -20,4 +21,3 @@ foreach name, suite : {
   program = executable('test-' + name, name + '.c', dependencies: clips_dep)
   test('library-' + name, program, protocol: 'tap', suite: suite, timeout: 120)
 endforeach
-executable('test-harm', 'harm.c', dependencies: clips_dep)
