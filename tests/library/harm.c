@@ -247,9 +247,12 @@ static void test_no_drift(gconstpointer settings)
     DerainFilter *filter = derain_filter_new(&info, NULL);
     g_assert_true(derain_filter_configure(filter, settings, NULL));
 
+    /* The slow network goes the whole way only with `-m slow`. */
+    bool light = ((const DerainSettings *)settings)->network == DERAIN_NETWORK_LIGHT;
+    int n_frames = light || g_test_slow() ? N_FRAMES : 2 * SPAN;
     double bias[N_FRAMES / SPAN] = {0};
     DerainReport report = {0};
-    for (int i = 0; i < N_FRAMES; i++) {
+    for (int i = 0; i < n_frames; i++) {
         g_autoptr(Scene) wet = scene_copy(dry);
         scene_add_noise(wet, 3, i);
         scene_add_rain(wet, STEADY_RAIN, i);
@@ -261,7 +264,7 @@ static void test_no_drift(gconstpointer settings)
     derain_filter_free(filter);
 
     g_assert_true(report.raining);
-    for (int i = 0; i < N_FRAMES / SPAN; i++) {
+    for (int i = 0; i < n_frames / SPAN; i++) {
         g_assert_cmpfloat(fabs(bias[i]) / SPAN / SIDE / SIDE, <, 0.75);
         g_assert_cmpfloat(fabs(bias[i] - bias[0]) / SPAN / SIDE / SIDE, <, 0.1);
     }
