@@ -43,8 +43,8 @@ typedef struct {
 typedef struct {
     int groups, n_taps;
     const Tap *taps;
-    const float *weights; /* [output][tap][input of its group] */
-    bool integer;         /* every weight is an int8 */
+    const float *weights;          /* [output][tap][input of its group] */
+    bool integer;                  /* every weight is an int8 */
     const float *residual_weights; /* of the second operand's values, by channel */
 } Filter;
 

@@ -43,8 +43,7 @@ bool nn_model_find_output(const NnModel *model, const char *name, NnTensorInfo *
 /* The steps and buffers that one output needs at one size. The model must outlive it. */
 typedef struct NnPlan NnPlan;
 
-NnPlan *nn_plan_new(const NnModel *model, const char *name, int width, int height,
-                    GError **error);
+NnPlan *nn_plan_new(const NnModel *model, const char *name, int width, int height, GError **error);
 void nn_plan_free(NnPlan *plan);
 
 /* `wanted` has a byte for each NN_WINDOW square, row by row, or is NULL for all. Wanted squares
