@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import front_end
 import torch
@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 # Errors under these floors, in luma steps, stop counting for much.
-SQUARED_FLOOR = 0.5
-ABSOLUTE_FLOOR = 0.1
+SQUARED_FLOOR = 1
+ABSOLUTE_FLOOR = 0.15
 MARKED_RAIN = 8  # luma steps that the attention map should mark
 ATTENTION_WEIGHT = 0.3
 DERAINED_WEIGHT = 0.1
@@ -44,15 +44,16 @@ def applied(removal: Tensor) -> Tensor:
 
 
 @fused
-def picture_loss(output: Tensor, batch: Batch, sharpness: Tensor) -> Tensor:
+def picture_loss(output: Tensor, batch: Batch, zeal: Tensor, sharpness: Tensor) -> Tensor:
     """Logarithms make a frame of faint rain, or none, count as much as a downpour. The absolute
     error makes the network decide, where the squared one alone would half remove a ball."""
     removal = front_end.removal(output, batch.differences)
     error = torch.where(
         batch.rain >= front_end.SMALLEST_CHANGE, removal - batch.rain, removal.relu()
     )
-    squared = (batch.weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
-    absolute = (batch.weights * error.abs()).mean((1, 2, 3)) + ABSOLUTE_FLOOR
+    weights = torch.where(error < 0, zeal, batch.weights)
+    squared = (weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
+    absolute = (weights * error.abs()).mean((1, 2, 3)) + ABSOLUTE_FLOOR
     return (squared.log() + sharpness * absolute.log()).mean()
 
 
@@ -81,18 +82,21 @@ def photo_batch(frames: dict[str, Tensor]) -> Batch:
     return Batch(front_end.to_cells(wet - 128), None, wet, wet - dry, torch.ones_like(wet))
 
 
+@dataclass(frozen=True)
+class Temper:
+    """Weights in the loss, where 1 is that of any pixel that is darkened too much."""
+
+    care: float  # added for fleeting bright things that are not rain
+    zeal: float  # of rain that is left
+    sharpness: float  # of the absolute error, beside the squared one
+
+
 class Objective:
-    """Each call draws a batch and returns its loss.
+    """Each call draws a batch and returns its loss."""
 
-    `care` is the extra weight of fleeting bright things that are not rain, and `sharpness` that of
-    the absolute error.
-    """
-
-    def __init__(
-        self, network: Network, feed: Feed, batch: int, care: float, sharpness: float
-    ) -> None:
+    def __init__(self, network: Network, feed: Feed, batch: int, temper: Temper) -> None:
         self.network, self.stock, self.reader = network, feed.stock, Reader(feed, batch)
-        self.care, self.sharpness = torch.tensor([care, sharpness], device=feed.device)
+        self.care, self.zeal, self.sharpness = torch.tensor(astuple(temper), device=feed.device)
         # The filter's output is its next reference, so its mistakes come back to it.
         self.mistakes = torch.zeros_like(feed.stock["wet"][:, :1], dtype=torch.half)
 
@@ -115,7 +119,8 @@ class Objective:
         if isinstance(network, Drd):
             outputs = network(batch.features)
             first, last = (
-                picture_loss(outputs[x], batch, self.sharpness) for x in ("derained", "output")
+                picture_loss(outputs[x], batch, self.zeal, self.sharpness)
+                for x in ("derained", "output")
             )
             return last + DERAINED_WEIGHT * first, outputs["output"]
 
@@ -123,13 +128,15 @@ class Objective:
         state, marks = network.encode(batch.features)
         state = network.stage(state)
         output = network.decode(batch.features, state)
-        loss = picture_loss(output, batch, self.sharpness)
+        loss = picture_loss(output, batch, self.zeal, self.sharpness)
         loss = loss + ATTENTION_WEIGHT * attention_loss(marks, batch.rain)
         part = batch.first(max(len(state) // LATER_SHARE, 1))
         state = state[: len(part.wet)]
         for _ in range(1, MAX_STAGES):
             state = network.stage(state)
-            later = picture_loss(network.decode(part.features, state), part, self.sharpness)
+            later = picture_loss(
+                network.decode(part.features, state), part, self.zeal, self.sharpness
+            )
             loss = loss + LATER_WEIGHT * later
         return loss, output
 

@@ -15,7 +15,7 @@ from networks import NETWORKS
 from networks.drd import DetailBlock, RainBlock
 from networks.layers import Conv, Network, Quantise
 from networks.light import Attention, Stage
-from objective import FiveTermObjective, Objective
+from objective import FiveTermObjective, Objective, Temper
 from synthesis.examples import photo_example, video_example
 from synthesis.footage import load_footage
 from torch import Tensor
@@ -27,8 +27,12 @@ MUON_DECAY = 0.02
 ADAM_RATE = 1.5e-3
 HEAD_RATE = 4e-4  # a step of the output is a step of luma, so it must move gently
 WARM_UP = 0.02
-CARE = 12
-SHARPNESS = 1.5
+TEMPERS = {
+    "light": Temper(care=2, zeal=2, sharpness=0.5),
+    "full": Temper(care=2, zeal=2, sharpness=0.5),
+    "light-still": Temper(care=0, zeal=1, sharpness=0.5),
+    "full-still": Temper(care=0, zeal=1, sharpness=0.5),
+}
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ def train(options: argparse.Namespace, limit: Extent, device: torch.device) -> N
     for name, network in networks.items():
         kind = FiveTermObjective if options.loss == "five-term" else Objective
         feed, batch = feeds[network.kind], SCALES[device.type].batch
-        jobs.append(make_job(name, kind(network.to(device), feed, batch, CARE, SHARPNESS), device))
+        jobs.append(make_job(name, kind(network.to(device), feed, batch, TEMPERS[name]), device))
 
     def renew() -> None:
         for feed in feeds.values():

@@ -48,8 +48,6 @@ class Run:
     def __init__(self, job: Job, folder: Path) -> None:
         self.job, self.folder = job, folder
         self.device = next(job.network.parameters()).device
-        # Elsewhere bfloat16 is emulated, and slower than float.
-        self.halves = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
         self.rates = [float(group["lr"]) for group in self.groups()]
         self.total = torch.zeros((), device=self.device)
         self.done = Extent(0, 0)
@@ -61,7 +59,7 @@ class Run:
                 # Only the moments: the options belong to this device.
                 optimiser.load_state_dict(optimiser.state_dict() | {"state": saved})
             self.done = Extent(*state["done"])
-        self.advance = self.step
+        self.replay: tuple[torch.cuda.Stream, torch.cuda.CUDAGraph] | None = None
 
     def groups(self) -> list[dict[str, Any]]:
         return [group for optimiser in self.job.optimisers for group in optimiser.param_groups]
@@ -77,7 +75,9 @@ class Run:
     def step(self) -> None:
         network = self.job.network
         network.zero_grad()
-        with torch.autocast(self.device.type, torch.bfloat16, self.halves, cache_enabled=False):
+        # On a CPU, PyTorch 2.11 gets the gradients of dilated bfloat16 convolutions wrong.
+        cuda = self.device.type == "cuda"
+        with torch.autocast("cuda", torch.bfloat16, enabled=cuda, cache_enabled=False):
             loss = self.job.loss()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), self.job.max_gradient)
@@ -95,7 +95,20 @@ class Run:
         with torch.cuda.graph(graph, stream=stream):
             self.step()
         self.total.zero_()
-        self.advance = graph.replay
+        self.replay = stream, graph
+
+    def begin_step(self) -> None:
+        """One network leaves most of a GPU idle, so replays run side by side."""
+        if self.replay is None:
+            return self.step()
+        stream, graph = self.replay
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            graph.replay()
+
+    def end_step(self) -> None:
+        if self.replay is not None:
+            torch.cuda.current_stream().wait_stream(self.replay[0])
 
     def save(self, done: Extent) -> None:
         weights = {name: x.cpu() for name, x in self.job.network.state_dict().items()}
@@ -129,7 +142,9 @@ def fit(
     while progress() < 1:
         for run in runs:
             run.set_rates(progress())
-            run.advance()
+            run.begin_step()
+        for run in runs:
+            run.end_step()
         between()
         done.steps, done.seconds = done.steps + 1, time.monotonic() - start
         if done.seconds - saved.seconds > SAVE_SECONDS or progress() >= 1:

@@ -115,9 +115,8 @@ class Conv(nn.Module):
             scale = self.weight_scale()
             weight = round_through(weight / scale) * scale
         groups = self.groups
-        if self.depthwise and torch.is_autocast_enabled(x.device.type):
-            # In bfloat16 a diagonal dense kernel is quick. It also avoids the CPU's dilated
-            # depthwise one, whose weight gradients are wrong in PyTorch 2.11.
+        if self.depthwise and x.is_cuda:
+            # Tensor cores run a diagonal dense kernel well at any size and dilation.
             weight, groups = weight * torch.eye(groups, device=x.device)[..., None, None], 1
         y = functional.conv2d(x, weight, self.bias, 1, self.padding, self.dilation, groups)
         return y if self.norm is None else self.norm(y)

@@ -143,12 +143,11 @@ def add_row(chance: Chance, frames: np.ndarray) -> None:
     """Evenly spaced marks that pass by: fence posts, or the dashes of a lane."""
     side = frames.shape[1]
     along = chance.heading(1)
-    spacing, width = chance.log_uniform(14, 130), chance.log_uniform(1.5, 10)
+    spacing, width = chance.log_uniform(14, 130), chance.log_uniform(2, 11)
     mark = along * spacing * chance.uniform(0.15, 0.5)
     if posts := chance.happens(0.5):
         along = np.array([1, chance.normal(0, 0.25)])
         mark = np.array([chance.normal(0, 0.05), 1]) * chance.log_uniform(10, 120)
-    railed = posts and chance.happens(0.7)
     start, tone = chance.uniform(0, side, 2), shade(chance)
     speed = chance.log_uniform(3, 50) * chance.pick((1, -1))
     opacity = chance.uniform(0.5, 1) / 255
@@ -156,7 +155,7 @@ def add_row(chance: Chance, frames: np.ndarray) -> None:
         mask = np.zeros(frame.shape, np.uint8)
         for distance in np.arange(-1.5 * side + speed * time % spacing, 1.5 * side, spacing):
             stroke(mask, start + along * distance, start + along * distance + mark, width)
-        if railed:
+        if posts:
             stroke(mask, start - along * side, start + along * side, width)
         frame += (tone - frame) * cv2.blur(mask, (3, 1)) * np.float32(opacity)
 

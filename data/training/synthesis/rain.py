@@ -17,7 +17,7 @@ class Drops:
 
     length: float
     blur: float  # the deviation across a streak
-    shutter: float  # the share of a frame's fall that its streak shows
+    shutter: float  # the share of a frame's fall that its streak shows; above 1, streaks overlap
     slant: float  # columns for each row
     scatter: float  # of the slant, from drop to drop
     cover: float  # the share of the picture under streaks
@@ -73,7 +73,7 @@ def render(chance: Chance, drops: Drops, count: int, side: int) -> np.ndarray:
     tall *= max(2.5 * blur, 1) * max(2.5 * blur / length, 1)
     if shrink > 1:
         tall = cv2.resize(tall, (side, count * side), interpolation=cv2.INTER_LINEAR)
-    if drops.blur > 1 and chance.happens(0.4):
+    if drops.blur > 0.6 and chance.happens(0.4):
         tall = np.clip(2 * tall - 0.25, 0, chance.uniform(0.8, 2))  # a lens's blur has an edge
     return tall.reshape(count, side, side) * np.float32(drops.brightness)
 
@@ -83,9 +83,9 @@ def weather(chance: Chance) -> list[Drops]:
     main = Drops(
         length=chance.log_uniform(9, 90),
         blur=chance.log_uniform(0.4, 2.2),
-        shutter=chance.uniform(0.1, 1),
-        slant=math.tan(np.clip(chance.normal(0, chance.pick((0.1, 0.35))), -0.9, 0.9)),
-        scatter=chance.log_uniform(0.01, 0.12),
+        shutter=chance.uniform(0.1, 1) if chance.happens(0.65) else chance.uniform(1, 2.5),
+        slant=math.tan(np.clip(chance.normal(0, chance.pick((0.03, 0.12, 0.35, 0.35))), -0.9, 0.9)),
+        scatter=chance.log_uniform(0.005, 0.12),
         cover=chance.log_uniform(0.008, 0.3),
         brightness=chance.log_uniform(7, 70),
     )
@@ -96,7 +96,7 @@ def weather(chance: Chance) -> list[Drops]:
             main,
             length=blur * chance.log_uniform(2, 10),
             blur=blur,
-            shutter=chance.log_uniform(0.12, 1),
+            shutter=chance.log_uniform(0.12, 1.4),
             scatter=chance.log_uniform(0.03, 0.4),
             cover=chance.log_uniform(0.008, 0.2),
             brightness=chance.log_uniform(15, 110),
@@ -224,6 +224,6 @@ def rain_layer(chance: Chance, footage: Footage, count: int, side: int) -> np.nd
 
 def lay_on(chance: Chance, dry: np.ndarray, layer: np.ndarray) -> np.ndarray:
     white = chance.pick((235, 235, 255))
-    if chance.happens(0.35):  # a drop shows the sky, so it stands out least against bright things
+    if chance.happens(0.4):  # a drop shows the sky, so it stands out least against bright things
         layer = layer * np.clip((white - dry) / 150, 0, 1.3)
     return np.minimum(dry + layer, np.maximum(dry, white))

@@ -17,7 +17,8 @@ def crop(chance: Chance, frames: np.ndarray, side: int, zoom: float) -> np.ndarr
     squares = frames[:, y : y + span, x : x + span]
     if span == side:
         return squares
-    method = cv2.INTER_AREA if span > 1.5 * side else cv2.INTER_CUBIC
+    # Cheap scalers alias, and no motion explains how their fine detail changes.
+    method = cv2.INTER_AREA if span > 1.5 * side and chance.happens(0.5) else cv2.INTER_CUBIC
     return np.array([cv2.resize(square, (side, side), interpolation=method) for square in squares])
 
 
@@ -32,7 +33,7 @@ def filmed(chance: Chance, footage: Footage, count: int, side: int) -> np.ndarra
     video = chance.pick(footage.dry)
     step = min(chance.pick(FRAME_STEPS), len(video) // count)
     frames = video[chance.below(len(video) - step * (count - 1)) :: step][:count]
-    zoom = 1 if chance.happens(0.4) else chance.log_uniform(0.4, 1.3)
+    zoom = 1 if chance.happens(0.4) else chance.log_uniform(0.33, 1.3)
     return lively_crop(chance, frames, side, zoom)[:: chance.pick((1, 1, -1))]
 
 
@@ -47,7 +48,7 @@ def panned(chance: Chance, picture: np.ndarray, count: int, side: int) -> np.nda
     """A picture seen by a camera that pans, shakes, turns and zooms."""
     pan, shake = chance.heading(chance.log_uniform(0.2, 20)), chance.log_uniform(0.05, 2)
     turn, growth = chance.normal(0, 0.3), chance.normal(0, 0.01)
-    zoom = chance.log_uniform(0.85, 1.5)
+    zoom = chance.log_uniform(0.6, 1.4)
     centre = chance.uniform(0.35, 0.65, 2) * picture.shape[::-1]
     frames = []
     for time in np.arange(count) - count / 2:
