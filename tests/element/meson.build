@@ -49,6 +49,7 @@ foreach name, suites : {
   'test_playback': ['threads'],
   'test_properties': [],
   'test_races': ['threads'],
+  'test_rain': [],
   'soak': ['threads'],
 }
   test('element-' + name.split('_')[-1],
@@ -68,8 +69,6 @@ test('element-ladder',
   protocol: 'tap',
   suite: 'element',
 )
-
-executable('test_rain', 'test_rain.c', dependencies: element_support_dep)
 
 # For test_recipes.py.
 rtsp_server_dep = dependency('gstreamer-rtsp-server-1.0', required: false)

@@ -2,7 +2,9 @@
  *
  *   soak [FRAMES]     the frames of all streams together; 200000 is the long form
  *
- * It fails on an error, a stall, a leaked object or, in the long form, growth in memory. */
+ * It fails on an error, a stall, a leaked object or, in the long form, growth in memory. Run that
+ * with G_SLICE=always-malloc GLIBC_TUNABLES=glibc.malloc.tcache_count=0, or the allocators' caches
+ * count as memory in use. */
 #include <malloc.h>
 #include <unistd.h>
 
@@ -46,15 +48,19 @@ static guint64 frames_of_all(void)
     return sum;
 }
 
+/* Empties it, too. */
+static void check_bus(Camera *camera)
+{
+    GstMessage *failure = gst_bus_pop_filtered(GST_ELEMENT_BUS(camera->pipeline), GST_MESSAGE_ERROR);
+    if (failure)
+        g_error("%s", gst_structure_to_string(gst_message_get_structure(failure)));
+}
+
 static void await_frames(Camera *camera, int n)
 {
     alarm(STALL_SECONDS);
-    for (guint64 goal = frames_of(camera) + n; frames_of(camera) < goal; g_usleep(500)) {
-        g_autoptr(GstMessage) failure =
-            gst_bus_pop_filtered(GST_ELEMENT_BUS(camera->pipeline), GST_MESSAGE_ERROR);
-        if (failure)
-            g_error("%s", gst_structure_to_string(gst_message_get_structure(failure)));
-    }
+    for (guint64 goal = frames_of(camera) + n; frames_of(camera) < goal; g_usleep(500))
+        check_bus(camera);
 }
 
 static void set_caps(Camera *camera, const char *format, int width, int height)
@@ -147,13 +153,19 @@ static double measure_heap(void)
 {
     for (Camera *camera = cameras; camera < cameras + STREAMS; camera++) {
         g_object_set(camera->derain, "model", NULL, "network", 0, "stages", 0, "view", 0,
-                     "strength", 1.0, "max-size-buffers", 3, NULL);
+                     "strength", 1.0, "max-size-buffers", 3, "lookahead", 1, NULL);
         await_frames(camera, 2);
         set_caps(camera, "YV12", 64, 48);
     }
-    for (int i = 0; i < STREAMS; i++)
-        await_frames(&cameras[i], 12);
+    for (Camera *camera = cameras; camera < cameras + STREAMS; camera++) {
+        await_frames(camera, 20);
+        set_state(camera->pipeline, GST_STATE_PAUSED);
+        check_bus(camera);
+    }
+    g_usleep(G_USEC_PER_SEC / 2); /* for the queues to fill */
     struct mallinfo2 heap = mallinfo2();
+    for (int i = 0; i < STREAMS; i++)
+        set_state(cameras[i].pipeline, GST_STATE_PLAYING);
     return (double)(heap.uordblks + heap.hblkhd) / 1e6;
 }
 

@@ -15,9 +15,19 @@ CHECK = ROOT.parent / "shared/data/check"
 def rain_levels(clip):
     """The level in each message, of the clip's first 150 frames."""
     decode = ["ffmpeg", "-v", "error", "-nostdin", "-i", clip, "-frames:v", "150"]
-    decode += ["-vf", "crop=trunc(iw/8)*8:trunc(ih/8)*8"]  # y4mdec misreads other sizes
-    decode += ["-fps_mode", "passthrough", "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"]
-    pipeline = "gst-launch-1.0 -m fdsrc ! y4mdec ! derain post-messages=true ! fakesink"
+    decode += ["-vf", "crop=trunc(iw/8)*8:trunc(ih/8)*8"]  # so that rows have no padding
+    decode += [
+        "-fps_mode",
+        "passthrough",
+        "-pix_fmt",
+        "yuv420p",
+        "-c:v",
+        "rawvideo",
+        "-f",
+        "matroska",
+        "-",
+    ]
+    pipeline = "gst-launch-1.0 -m fdsrc ! matroskademux ! derain post-messages=true ! fakesink"
     with subprocess.Popen(decode, stdout=subprocess.PIPE) as decoder:
         messages = subprocess.check_output(pipeline.split(), stdin=decoder.stdout, text=True)
     return [float(level) for level in re.findall(r"rain-level=\(double\)([^,]+)", messages)]
