@@ -26,6 +26,17 @@ def loop(luma: np.ndarray, count: int, step: int = 1) -> np.ndarray:
     return luma[last - abs(np.arange(count) * step % (2 * last) - last)]
 
 
+def dry_start(luma: np.ndarray, count: int) -> np.ndarray:
+    """The first frames become the empty scene.
+
+    Motion takes its first picture for the background, and for ten seconds reports whatever that
+    held and has since gone.
+    """
+    result = luma.copy()
+    result[:count] = np.median(luma[:: max(1, len(luma) // 15)], axis=0)
+    return result
+
+
 def run_gstreamer(luma: np.ndarray, fps: int, elements: str, *prefix: str) -> np.ndarray:
     """The frames after these elements. `prefix` is a command to start gst-launch with."""
     _, height, width = luma.shape

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from luma_clips import Walker, loop, read_luma, run_gstreamer
+from luma_clips import Walker, dry_start, loop, read_luma, run_gstreamer
 from motion_detector import DEFAULT, LEAD_IN_SECONDS, SENSITIVE, detect
 
 RATES = (5, 30)
@@ -27,6 +27,7 @@ def timed(luma: np.ndarray, fps: int, elements: str) -> tuple[np.ndarray, float]
 
 def variants(luma: np.ndarray, fps: int, element: str) -> list[np.ndarray]:
     """The frames as they are, filtered, and filtered live at five times the rate that fits."""
+    luma = dry_start(luma, fps)
     _, overhead = timed(luma, fps, "identity")
     filtered, seconds = timed(luma, fps, element)
     too_fast = round(OVERLOAD * len(luma) / max(seconds - overhead, seconds / 4))

@@ -77,6 +77,7 @@ def detect(luma: np.ndarray, fps: int, settings: dict[str, str]) -> list[Detecti
             "height": str(luma.shape[1]),
             "framerate": str(fps),
             "noise_tune": "off",  # what it settles on differs from run to run
+            "lightswitch_percent": "80",  # Motion may start with a blank for its background
         }
         motion = start_motion(folder, "\n".join(map(" ".join, options.items())))
         deadline = time.monotonic() + 60 + 10 * len(luma) / fps

@@ -51,7 +51,8 @@ static guint64 frames_of_all(void)
 /* Empties it, too. */
 static void check_bus(Camera *camera)
 {
-    GstMessage *failure = gst_bus_pop_filtered(GST_ELEMENT_BUS(camera->pipeline), GST_MESSAGE_ERROR);
+    GstMessage *failure =
+        gst_bus_pop_filtered(GST_ELEMENT_BUS(camera->pipeline), GST_MESSAGE_ERROR);
     if (failure)
         g_error("%s", gst_structure_to_string(gst_message_get_structure(failure)));
 }
@@ -183,7 +184,7 @@ static void test_soak(void)
         start(&cameras[i]);
 
     bool long_form = total_frames > SHORT_FORM;
-    double heap[2] = {0};
+    double heap[2] = {0}; /* the lowest of each half: caches come and go, but a leak stays */
     int actions = 0;
     for (int round = 0; round < ROUNDS; round++) {
         do {
@@ -196,7 +197,8 @@ static void test_soak(void)
         if (!long_form)
             continue;
         double now = measure_heap();
-        heap[round >= ROUNDS / 2] = MAX(heap[round >= ROUNDS / 2], now);
+        double *lowest = &heap[round >= ROUNDS / 2];
+        *lowest = *lowest > 0 ? MIN(*lowest, now) : now;
         g_test_message("%" G_GUINT64_FORMAT " frames, %d actions: heap %.2f MB, resident %.1f MB",
                        frames_of_all(), actions, now, resident_megabytes());
     }

@@ -69,8 +69,8 @@ static void test_wakes_within_two_frames(void)
 static void test_frequent_resets(void)
 {
     g_autoptr(Rig) rig = rig_new_full("", YARD, false);
-    rig_play(rig, "0 1 !2 3 !4 5 !6 7 eos");
-    for (int i = 0; i < 8; i++)
+    rig_play(rig, "0 1 2 !3 4 5 !6 7 8 !9 10 11 !12 13 !14 15 !16 17 eos");
+    for (int i = 0; i < 18; i++)
         g_assert_cmpfloat(rain_left(rig, i), <, 0.5);
 }
 

@@ -28,7 +28,8 @@ def recipe(heading, replacements):
     for old, new in replacements.items():
         assert old in block
         block = block.replace(old, str(new))
-    return block
+    # A busy test machine must not lower the quality that is checked.
+    return block.replace("! derain ", "! derain overload=wait ")
 
 
 def wait_until(condition):
@@ -48,9 +49,15 @@ def streaks(luma):
     return (luma[1:-1] - np.maximum(luma[:-2], luma[2:]) > 12).sum() / (len(luma) - 2)
 
 
+def assert_derained(seen, rain):
+    sent = read_luma(rain)
+    assert np.corrcoef(seen.mean(axis=0).ravel(), sent.mean(axis=0).ravel())[0, 1] > 0.9
+    assert streaks(seen) < streaks(sent) / 3
+
+
 @pytest.fixture(scope="module")
 def rain(tmp_path_factory):
-    """A corner of the demo clip in which only rain moves, as a camera would encode it."""
+    """A corner of the demo clip with little but rain moving, as a camera would encode it."""
     path = tmp_path_factory.mktemp("camera") / "rain.h264"
     options = (
         f"-vf crop={WIDTH}:{HEIGHT}:640:0,setpts=N/{FPS}/TB -r {FPS} -preset ultrafast -crf 18"
@@ -112,17 +119,18 @@ def relayed(spawn, camera):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     rtp = "application/x-rtp,media=video,encoding-name=H264,clock-rate=90000"
+    frames = "h264parse config-interval=-1 ! video/x-h264,stream-format=byte-stream,alignment=au"
     inlet = Server(
         spawn,
         "record",
-        "( rtph264depay name=depay0 ! rtph264pay config-interval=-1"
+        f"( rtph264depay name=depay0 ! {frames} ! rtph264pay"
         f" ! udpsink host=127.0.0.1 port={port} sync=false async=false )",
     )
     outlet = Server(
         spawn,
         "play",
         f"( udpsrc address=127.0.0.1 port={port} buffer-size=4000000 caps={rtp}"
-        " ! rtph264depay ! rtph264pay name=pay0 config-interval=-1 )",
+        f" ! rtph264depay ! {frames} ! rtph264pay name=pay0 )",
     )
     addresses = {"rtsp://camera.local/stream": camera.url, "rtsp://localhost:8554/yard": inlet.url}
     return spawn("bash", "-c", recipe("RTSP in, RTSP out", addresses)), outlet.url
@@ -169,8 +177,7 @@ def test_webcam_preview(heading, size, encoder, tmp_path):
 @pytest.mark.parametrize("outage", ["reboot", pytest.param("power cut", marks=pytest.mark.slow)])
 def test_rtsp_in_and_out(outage, camera, relayed, rain, tmp_path):
     loop, url = relayed
-    limit = streaks(read_luma(rain)) / 3
-    assert streaks(watch(url, tmp_path / "before.y4m")) < limit
+    assert_derained(watch(url, tmp_path / "before.y4m"), rain)
 
     gone = camera.process
     if outage == "reboot":
@@ -183,7 +190,7 @@ def test_rtsp_in_and_out(outage, camera, relayed, rain, tmp_path):
     gone.wait()
     time.sleep(1.5)  # the loop finds nobody at least once
     camera.start()
-    assert streaks(watch(url, tmp_path / "after.y4m")) < limit
+    assert_derained(watch(url, tmp_path / "after.y4m"), rain)
 
 
 def test_in_front_of_motion(relayed, rain, tmp_path):
@@ -199,9 +206,7 @@ def test_in_front_of_motion(relayed, rain, tmp_path):
 
     pictures = sorted(tmp_path.glob("*.jpg"))[-16:-1]
     (tmp_path / "seen.mjpeg").write_bytes(b"".join(path.read_bytes() for path in pictures))
-    seen, sent = read_luma(tmp_path / "seen.mjpeg"), read_luma(rain)
-    assert np.corrcoef(seen.mean(axis=0).ravel(), sent.mean(axis=0).ravel())[0, 1] > 0.9
-    assert streaks(seen) < streaks(sent) / 3
+    assert_derained(read_luma(tmp_path / "seen.mjpeg"), rain)
 
 
 def test_go2rtc_exec(spawn, camera, rain, tmp_path):
@@ -219,7 +224,7 @@ def test_go2rtc_exec(spawn, camera, rain, tmp_path):
         assert path.read_bytes().startswith(b"\0\0\0\1")
         decode = ["ffmpeg", "-v", "error", "-i", path, "-f", "null", "-"]
         assert subprocess.run(decode, capture_output=True, check=True).stderr == b""
-        assert streaks(read_luma(path)) < streaks(read_luma(rain)) / 3
+        assert_derained(read_luma(path), rain)
 
 
 def test_c_example(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from luma_clips import Walker, run_gstreamer
+from luma_clips import Walker, dry_start, run_gstreamer
 from motion_detector import LEAD_IN_SECONDS, SENSITIVE, detect
 
 FPS = 15
@@ -62,6 +62,7 @@ def motion():
     wet = exposed(yard() + rain())
     cases = {"rain": (wet, SENSITIVE), "dry": (walker(20).walk_through(exposed(yard())), SENSITIVE)}
     cases |= {height: (walker(height).walk_through(wet), settings_for(height)) for height in PEOPLE}
+    cases = {name: (dry_start(luma, FPS), settings) for name, (luma, settings) in cases.items()}
     with ThreadPoolExecutor(2 * len(cases)) as pool:
         runs = {
             name: [pool.submit(detect, clip, FPS, settings) for clip in (luma, derain(luma))]
@@ -108,8 +109,10 @@ def test_no_trace_of_earlier_frames(change):
     }[change]
     layer = rain(8)
     wet = exposed(np.concatenate([before, after]) + layer)
-    changed = np.abs(derain(wet) - wet.astype(int)) > 6
-    assert changed[layer < 0.5].mean() < 0.001
+    # Where no rain is, the frames at the change suffer no more than at the ends of two streams.
+    apart = np.concatenate([derain(wet[:4]), derain(wet[4:])])
+    harm = [np.abs(out - wet.astype(int))[3:][layer[3:] < 0.5] for out in (derain(wet), apart)]
+    assert harm[0].mean() < harm[1].mean() + 0.05
 
 
 def share_removed(layer):
