@@ -156,6 +156,24 @@ static void test_drain_keeps_history_and_flush_does_not(void)
     derain_filter_free(filter);
 }
 
+static void test_only_a_photo_is_filtered_alone(void)
+{
+    g_autoptr(Clip) photo = clip_new_pan(DERAIN_FORMAT_I420, 160, 96, 1, STEADY_RAIN);
+    g_autoptr(Clip) dry = clip_new_pan(DERAIN_FORMAT_I420, 160, 96, 1, (Rain){0});
+    g_autoptr(Clip) video = clip_new_pan(DERAIN_FORMAT_I420, 160, 96, 3, STEADY_RAIN);
+    clip_frame(video, 2)->frame.flags = DERAIN_FRAME_DISCONT;
+    for (int i = 0; i < 4; i++) {
+        DerainSettings settings = DERAIN_SETTINGS_DEFAULT;
+        settings.network = i % 2;
+        settings.lookahead = i / 2;
+        g_autoptr(Clip) cleaned = clip_filter(photo, settings);
+        g_assert_cmpfloat(buffer_distance(clip_frame(cleaned, 0), clip_frame(dry, 0), 0), <,
+                          0.8 * buffer_distance(clip_frame(photo, 0), clip_frame(dry, 0), 0));
+        g_autoptr(Clip) output = clip_filter(video, settings);
+        g_assert_true(buffer_equal(clip_frame(output, 2), clip_frame(video, 2)));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -167,5 +185,6 @@ int main(int argc, char **argv)
     g_test_add_func("/history/exposure-step", test_exposure_step_is_no_reference);
     g_test_add_func("/history/cut", test_cut_is_no_reference);
     g_test_add_func("/history/drain-and-flush", test_drain_keeps_history_and_flush_does_not);
+    g_test_add_func("/history/photo", test_only_a_photo_is_filtered_alone);
     return g_test_run();
 }

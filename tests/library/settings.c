@@ -57,6 +57,38 @@ static void test_attention_view_without_attention(void)
     g_assert_true(clip_equal(attention, rain));
 }
 
+static void test_attention_marks_the_streaks(void)
+{
+    g_autoptr(Clip) wet = clip_new_pan(DERAIN_FORMAT_I420, WIDTH, HEIGHT, 3, STEADY_RAIN);
+    g_autoptr(Clip) dry = clip_new_pan(DERAIN_FORMAT_I420, WIDTH, HEIGHT, 3, (Rain){0});
+    DerainSettings settings = DERAIN_SETTINGS_DEFAULT;
+    settings.view = DERAIN_VIEW_ATTENTION;
+    g_autoptr(Clip) map = clip_filter(wet, settings);
+    double sums[2] = {0}, counts[2] = {0};
+    for (int at = 0; at < WIDTH * HEIGHT; at++) {
+        bool streak = clip_frame(wet, 1)->memory[0][at] > clip_frame(dry, 1)->memory[0][at] + 10;
+        sums[streak] += clip_frame(map, 1)->memory[0][at] - 16;
+        counts[streak]++;
+    }
+    g_assert_cmpfloat(sums[true] / counts[true], >, 3 * sums[false] / counts[false]);
+}
+
+static void test_each_output_is_its_own(void)
+{
+    g_autoptr(Clip) input = clip_new_pan(DERAIN_FORMAT_I420, WIDTH, HEIGHT, 3, STEADY_RAIN);
+    g_autoptr(Clip) last = g_ptr_array_ref(input);
+    for (int i = 1; i <= DERAIN_MAX_STAGES + 2; i++) {
+        DerainSettings settings = DERAIN_SETTINGS_DEFAULT;
+        settings.network = i <= DERAIN_MAX_STAGES ? DERAIN_NETWORK_LIGHT : DERAIN_NETWORK_FULL;
+        settings.stages = MIN(i, DERAIN_MAX_STAGES);
+        settings.detail_recovery = i % 2;
+        Clip *output = clip_filter(input, settings);
+        g_assert_false(clip_equal(output, last));
+        g_ptr_array_unref(last);
+        last = output;
+    }
+}
+
 static void test_rgb_model_on_rgb(void)
 {
     g_autoptr(Clip) input = clip_new_pan(DERAIN_FORMAT_XBGR, 37, 21, 2, STEADY_RAIN);
@@ -177,6 +209,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/settings/strength", test_strength_scales_the_change);
     g_test_add_func("/settings/split", test_split_view);
+    g_test_add_func("/settings/outputs", test_each_output_is_its_own);
+    g_test_add_func("/settings/attention", test_attention_marks_the_streaks);
     g_test_add_func("/settings/no-attention", test_attention_view_without_attention);
     g_test_add_func("/settings/rgb-model-on-rgb", test_rgb_model_on_rgb);
     g_test_add_func("/settings/rgb-model-on-yuv", test_rgb_model_on_yuv);
