@@ -11,12 +11,17 @@ from pathlib import Path
 
 import numpy as np
 from luma_clips import Walker, dry_start, loop, read_luma, run_gstreamer
-from motion_detector import DEFAULT, LEAD_IN_SECONDS, SENSITIVE, detect
+from motion_detector import BLOBS, DESPECKLED, LEAD_IN_SECONDS, Film, detect, encode
 
 RATES = (5, 30)
 OVERLOAD = 5
 PERSON_HEIGHT = 20
-SETTINGS = {"default": DEFAULT, "sensitive": SENSITIVE}
+SETTINGS = {
+    "1500": {"threshold": "1500"},  # Motion's default
+    "400": {"threshold": "400"},
+    "blobs": BLOBS,
+    "despeckled": DESPECKLED,
+}
 COLUMNS = "Without | With derain | Overloaded"
 
 
@@ -25,18 +30,19 @@ def timed(luma: np.ndarray, fps: int, elements: str) -> tuple[np.ndarray, float]
     return run_gstreamer(luma, fps, elements), time.perf_counter() - start
 
 
-def variants(luma: np.ndarray, fps: int, element: str) -> list[np.ndarray]:
+def variants(luma: np.ndarray, fps: int, element: str) -> list[Film]:
     """The frames as they are, filtered, and filtered live at five times the rate that fits."""
     luma = dry_start(luma, fps)
     _, overhead = timed(luma, fps, "identity")
     filtered, seconds = timed(luma, fps, element)
     too_fast = round(OVERLOAD * len(luma) / max(seconds - overhead, seconds / 4))
-    return [luma, filtered, run_gstreamer(luma, too_fast, f"clocksync ! {element}")]
+    overloaded = run_gstreamer(luma, too_fast, f"clocksync ! {element}")
+    return [encode(frames) for frames in (luma, filtered, overloaded)]
 
 
 def count_alarms(luma: np.ndarray, fps: int, element: str) -> dict[str, list[int]]:
     clips = variants(luma, fps, element)
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(len(clips) * len(SETTINGS)) as pool:
         runs = {
             name: [pool.submit(detect, clip, fps, settings) for clip in clips]
             for name, settings in SETTINGS.items()
@@ -49,7 +55,7 @@ def count_sightings(luma: np.ndarray, fps: int, element: str) -> list[int]:
     walker = Walker.where_darkest(luma, PERSON_HEIGHT, fps)
     clips = variants(walker.walk_through(luma), fps, element)
     with ThreadPoolExecutor() as pool:
-        runs = pool.map(lambda clip: detect(clip, fps, SENSITIVE), clips)
+        runs = pool.map(lambda clip: detect(clip, fps, BLOBS), clips)
     return [sum(walker.is_at(d.frame, d.x, d.y) for d in run) for run in runs]
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-# Motion's own defaults, and Debian's motion.conf with a threshold that a small person can pass.
-DEFAULT = {"threshold": "1500"}
-SENSITIVE = {"threshold": "40", "despeckle_filter": "EedDl"}
+# Two ways to find a person 20 pixels tall: by the size of a blob, or with Debian's despeckling too.
+BLOBS = {"threshold": "40", "despeckle_filter": "l"}
+DESPECKLED = {"threshold": "40", "despeckle_filter": "EedDl"}
 PICTURE_NAME = "%s_%q_%K_%L_%i_%J"  # the time, then the centre and size of what moved
 LEAD_IN_SECONDS = 3  # Motion detects nothing in its first two
 
@@ -38,21 +38,30 @@ def start_motion(folder: Path, configuration: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-def encode(luma: np.ndarray) -> list[bytes]:
+@dataclass(frozen=True)
+class Film:
+    pictures: list[bytes]
+    width: int
+    height: int
+
+
+def encode(luma: np.ndarray) -> Film:
     """JPEG pictures at the best quality, with the values left in their range."""
     _, height, width = luma.shape
     command = f"ffmpeg -v error -f rawvideo -pix_fmt gray -s {width}x{height} -i - -qmin 1 -q:v 1"
     command += " -pix_fmt yuvj420p -f mjpeg -"
     done = subprocess.run(command.split(), input=luma.tobytes(), capture_output=True, check=True)
-    return [b"\xff\xd8" + picture for picture in done.stdout.split(b"\xff\xd8")[1:]]
+    pictures = [b"\xff\xd8" + picture for picture in done.stdout.split(b"\xff\xd8")[1:]]
+    return Film(pictures, width, height)
 
 
-def detect(luma: np.ndarray, fps: int, settings: dict[str, str]) -> list[Detection]:
+def detect(film: Film, fps: int, settings: dict[str, str]) -> list[Detection]:
     """Plays the frames in real time. Those of the lead-in give no detections.
 
     Motion asks a snapshot camera for each picture in turn, so a busy machine makes it skip none.
+    It examines about three a second and repeats its verdict for those between, so runs differ.
     """
-    pictures = encode(luma)
+    pictures = film.pictures
     served: list[float] = []
 
     class Camera(BaseHTTPRequestHandler):
@@ -73,25 +82,27 @@ def detect(luma: np.ndarray, fps: int, settings: dict[str, str]) -> list[Detecti
         folder = Path(name)
         options = settings | {
             "netcam_url": f"mjpeg://127.0.0.1:{server.server_port}/",
-            "width": str(luma.shape[2]),
-            "height": str(luma.shape[1]),
+            "width": str(film.width),
+            "height": str(film.height),
             "framerate": str(fps),
             "noise_tune": "off",  # what it settles on differs from run to run
             "lightswitch_percent": "80",  # Motion may start with a blank for its background
         }
         motion = start_motion(folder, "\n".join(map(" ".join, options.items())))
-        deadline = time.monotonic() + 60 + 10 * len(luma) / fps
-        while len(served) <= len(luma) and motion.poll() is None and time.monotonic() < deadline:
+        deadline = time.monotonic() + 60 + 10 * len(pictures) / fps
+        while (
+            len(served) <= len(pictures) and motion.poll() is None and time.monotonic() < deadline
+        ):
             time.sleep(0.05)
         motion.kill()
         motion.wait()
         server.shutdown()
-        if len(served) <= len(luma):
+        if len(served) <= len(pictures):
             raise RuntimeError(f"Motion stopped early:\n{(folder / 'log').read_text()}")
 
         detections = {}
         for path in folder.glob("*.jpg"):
             frame = bisect.bisect(served, path.stat().st_mtime) - 1
-            if LEAD_IN_SECONDS * fps <= frame < len(luma):
+            if LEAD_IN_SECONDS * fps <= frame < len(pictures):
                 detections[path] = Detection(frame, *map(int, path.stem.split("_")[2:]))
         return sorted(detections.values(), key=lambda detection: detection.frame)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from luma_clips import Walker, dry_start, run_gstreamer
-from motion_detector import LEAD_IN_SECONDS, SENSITIVE, detect
+from motion_detector import DESPECKLED, LEAD_IN_SECONDS, detect, encode
 
 FPS = 15
 FRAMES = (LEAD_IN_SECONDS + 2) * FPS
@@ -53,19 +53,24 @@ def walker(height):
 
 def settings_for(height):
     """Despeckling would wipe out the smallest person, rain or no rain."""
-    return SENSITIVE if height >= 20 else {"threshold": "15", "despeckle_filter": "l"}
+    return DESPECKLED if height >= 20 else {"threshold": "15", "despeckle_filter": "l"}
 
 
 @pytest.fixture(scope="module")
 def motion():
     """Motion's detections by case, without and with the element. They all run at once."""
     wet = exposed(yard() + rain())
-    cases = {"rain": (wet, SENSITIVE), "dry": (walker(20).walk_through(exposed(yard())), SENSITIVE)}
+    cases = {
+        "rain": (wet, DESPECKLED),
+        "dry": (walker(20).walk_through(exposed(yard())), DESPECKLED),
+    }
     cases |= {height: (walker(height).walk_through(wet), settings_for(height)) for height in PEOPLE}
     cases = {name: (dry_start(luma, FPS), settings) for name, (luma, settings) in cases.items()}
     with ThreadPoolExecutor(2 * len(cases)) as pool:
         runs = {
-            name: [pool.submit(detect, clip, FPS, settings) for clip in (luma, derain(luma))]
+            name: [
+                pool.submit(detect, encode(clip), FPS, settings) for clip in (luma, derain(luma))
+            ]
             for name, (luma, settings) in cases.items()
         }
     return {name: [run.result() for run in pair] for name, pair in runs.items()}
