@@ -2,14 +2,26 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "dsp/motion_kernels.h"
+
+#define HUGE_PAGE (2 << 20)
+
+void *pixels_alloc(size_t size)
+{
+    if (size < HUGE_PAGE)
+        return g_aligned_alloc(1, size, 64);
+    void *memory = g_aligned_alloc(1, size, HUGE_PAGE);
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
 
 void plane_init(Plane *plane, int width, int height)
 {
     /* An odd count of cache lines spreads a column over all of the cache's sets. */
     ptrdiff_t stride = (((width + 2 * PLANE_BORDER + 63) / 64) | 1) * (ptrdiff_t)64;
-    uint8_t *memory = g_aligned_alloc(height + 2 * PLANE_BORDER, stride, 64);
+    uint8_t *memory = pixels_alloc((size_t)(height + 2 * PLANE_BORDER) * stride);
     *plane = (Plane){memory + PLANE_BORDER * (stride + 1), stride, width, height};
 }
 

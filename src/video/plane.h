@@ -21,6 +21,10 @@ static inline uint8_t *plane_at(const Plane *plane, int x, int y)
     return plane->data + y * plane->stride + x;
 }
 
+/* Aligned memory, in huge pages if it is large: page faults are most of a first frame's time.
+ * Free it with g_aligned_free. */
+void *pixels_alloc(size_t size);
+
 /* The pixels start undefined. Clearing a zeroed Plane does nothing. */
 void plane_init(Plane *plane, int width, int height);
 void plane_clear(Plane *plane);
