@@ -45,7 +45,11 @@ static void survey_strip(void *context, int strip, G_GNUC_UNUSED int worker)
 
 static void survey_run(Survey *survey, int n_threads)
 {
-    survey->luma = survey->alignment->picture->pyramid.levels;
+    const Alignment *alignment = survey->alignment;
+    /* What is missing must be worked out before the threads share it. */
+    for (int i = 0; i < 2; i++)
+        picture_luma(alignment->references[i].unfiltered, alignment->scale);
+    survey->luma = alignment->picture->pyramid.levels;
     int height = survey->luma->height;
     survey->strip_pitch = TILE_HEIGHT * MAX(height / TILE_HEIGHT / ENOUGH_STRIPS, 1);
     pool_run(survey_strip, survey, (height + survey->strip_pitch - 1) / survey->strip_pitch,
@@ -60,15 +64,20 @@ static int sum_tile(const uint8_t *columns)
     return sum;
 }
 
-/* Compares with inputs, since our own output can only be darker. */
+/* Our own output can only be darker, so a comparison with it would keep us awake by itself. */
+static void warp_unfiltered(const Alignment *alignment, int reference, Rect area, uint8_t *out)
+{
+    Picture *picture = alignment->references[reference].unfiltered;
+    alignment_warp(alignment, reference, picture_luma(picture, alignment->scale), 0, 0, area, out,
+                   SPAN);
+}
+
 static void inspect_spikes(Survey *survey, Rect area)
 {
     const Alignment *alignment = survey->alignment;
     alignas(64) uint8_t aligned[2][TILE_HEIGHT][SPAN], bright[SPAN] = {0}, dark[SPAN] = {0};
     for (int i = 0; i < 2; i++)
-        alignment_warp(alignment, i,
-                       picture_luma(alignment->references[i].unfiltered, alignment->scale), 0, 0,
-                       area, aligned[i][0], SPAN);
+        warp_unfiltered(alignment, i, area, aligned[i][0]);
     for (int row = 0; row < area.height; row++)
         pixel_count_spikes(bright, dark, plane_at(survey->luma, area.x, area.y + row),
                            aligned[0][row], aligned[1][row], SPIKE_NOISE, area.width);
@@ -93,9 +102,6 @@ static double share(const Survey *survey, int tiles)
 
 Spikes evidence_of_spikes(const Alignment *alignment, int n_threads)
 {
-    /* What is missing must be worked out before the threads share it. */
-    for (int i = 0; i < 2; i++)
-        picture_luma(alignment->references[i].unfiltered, alignment->scale);
     Survey survey = {.alignment = alignment, .inspect = inspect_spikes};
     survey_run(&survey, n_threads);
     return (Spikes){share(&survey, survey.rainy_tiles), share(&survey, survey.dark_tiles)};
@@ -106,13 +112,14 @@ static void inspect_removal(Survey *survey, Rect area)
     const Network *network = survey->network;
     const Reference *references = survey->alignment->references;
     const Plane *luma = survey->luma;
-    alignas(64) uint8_t clean[TILE_HEIGHT][SPAN];
+    alignas(64) uint8_t clean[TILE_HEIGHT][SPAN], unfiltered[TILE_HEIGHT][SPAN];
+    warp_unfiltered(survey->alignment, 0, area, unfiltered[0]);
     for (int row = 0, y = area.y; row < area.height; row++, y++)
         pixel_blend(
             clean[row], plane_at(luma, area.x, y), plane_at(references[0].aligned, area.x, y),
-            plane_at(references[1].aligned, area.x, y), cells_row(network->output, 0, y) + area.x,
-            cells_row(network->output, 1, y) + area.x, cells_row(network->output, 2, y) + area.x, 0,
-            area.width);
+            plane_at(references[1].aligned, area.x, y), cells_row(network->verdict, 0, y) + area.x,
+            cells_row(network->verdict, 1, y) + area.x, cells_row(network->verdict, 2, y) + area.x,
+            0, area.width);
 
     const uint8_t *wanted = network->wanted + area.y / WINDOW_PIXELS * network->window_columns;
     for (int x = 0; x < area.width; x += TILE_WIDTH) {
@@ -124,8 +131,7 @@ static void inspect_removal(Survey *survey, Rect area)
         /* Glitter and ripples pass for rain, but darken as much as they brighten. */
         uint32_t deficit = 0;
         pixel_sum_deficit(
-            &deficit, plane_at(luma, area.x + x, area.y), luma->stride,
-            plane_at(references[0].aligned, area.x + x, area.y), references[0].aligned->stride,
+            &deficit, plane_at(luma, area.x + x, area.y), luma->stride, &unfiltered[0][x], SPAN,
             plane_at(references[1].aligned, area.x + x, area.y), references[1].aligned->stride,
             REMOVAL_NOISE, MIN(TILE_WIDTH, area.width - x), area.height);
         survey->removed += (int)removed;

@@ -229,6 +229,7 @@ DerainModel *model_builtin(DerainNetwork network, bool still)
         *model = model_parse(file->name, file->start, file->end - file->start, &error);
         if (!*model)
             g_error("libderain was built with a bad model: %s", error->message);
+        (*model)->needs_judge = network == DERAIN_NETWORK_FULL && !still;
     }
     pthread_mutex_unlock(&lock);
     return *model;

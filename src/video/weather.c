@@ -5,7 +5,7 @@
 #define AWAKE_FRAMES 5 /* at the start, whatever the evidence */
 
 /* Shares of tiles. In the training clips, the network finds rain in about 1% of a dry clip's tiles
- * at most, and in 3% or more of each rainy one's but the faintest. */
+ * (2% at worst), and in 3% or more of each rainy one's but the faintest. */
 #define RAIN_STARTS 0.025
 #define RAIN_GOES_ON 0.015
 
