@@ -1,5 +1,6 @@
 """Other containers and codecs, pipes, and the pixels themselves."""
 
+import json
 import os
 
 import pytest
@@ -125,6 +126,18 @@ def test_crf_and_preset(clip):
 def rain(tmp_path_factory):
     path = tmp_path_factory.mktemp("rain") / "rain.y4m"
     return ffmpeg("-i {} -vf crop=480:272 -frames:v 10 -pix_fmt yuv420p", path, DEMO)
+
+
+def test_rain_level_over_time(tmp_path):
+    """A second of a still, dry picture, and then two of rain."""
+    graph = "[0]crop=640:360,trim=end=2,setsar=1[wet];[1][wet]concat"
+    recipe = f"-i {{}} -f lavfi -i smptebars=s=640x360:r=30:d=1 -filter_complex {graph}"
+    source = ffmpeg(f"{recipe} -pix_fmt yuv420p", tmp_path / "in.y4m", DEMO)
+    (file,) = json.loads(run("derain", "--json", source, tmp_path / "out.y4m"))["files"]
+    (track,) = file["tracks"]
+    dry, _, wet = (second["level"] for second in track["rain_level"])
+    assert dry == 0 < wet <= 1
+    assert 30 < track["rainy_frames"] <= 60
 
 
 def test_default_quality(rain, tmp_path):
