@@ -58,6 +58,7 @@ KINDS = {
     "late-picture.mp4": f"-itsoffset 0.4 {picture()} {SOUND} {X264} -fps_mode passthrough",
     "uneven.mp4": f"{BOTH} {X264} {UNEVEN}",
     "hdr.mp4": f"{BOTH} -pix_fmt yuv420p10le {X265}{HDR10} -tag:v hvc1",
+    "odd-hdr.mp4": f"{BOTH} -pix_fmt yuv420p10le {X265}{HDR10.replace('10000000', '1000')}",
     "camcorder.mov": f"{BOTH} {X264} -c:a pcm_s16le -timecode 01:02:03:04 -aspect 16:9",
     "editor.mov": f"{BOTH} -c:v prores_ks -profile:v 3 -c:a pcm_s24le",
     "fragmented.mp4": f"{BOTH} {X264} -bf 0 -movflags frag_keyframe+delay_moov",

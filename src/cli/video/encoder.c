@@ -88,7 +88,7 @@ static void set_x26x_parameters(const Encoder *encoder, const AVFrame *frame)
     const AVFrameSideData *data =
         av_frame_get_side_data(frame, AV_FRAME_DATA_MASTERING_DISPLAY_METADATA);
     const AVMasteringDisplayMetadata *display = data ? (const void *)data->data : NULL;
-    if (display && display->has_primaries && display->has_luminance) {
+    if (display) { /* even with values that libav calls invalid, as some phones write */
         g_string_append(text, x265 ? ":master-display=" : ":mastering-display=");
         for (int i = 0; i < 4; i++) {
             const AVRational *xy =
