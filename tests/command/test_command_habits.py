@@ -121,6 +121,7 @@ def test_parallel_recipe(clip, tmp_path):
     ssh.chmod(0o755)
     environment = {**os.environ, "PARALLEL_SSH": str(ssh), "PARALLEL_HOME": str(tmp_path)}
     environment["PATH"] = f"{tmp_path}:{environment['PATH']}"
+    environment["SHELL"] = "/bin/bash"  # as sshd would; without it parallel runs nothing there
 
     def log_after(script):
         subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, timeout=120)

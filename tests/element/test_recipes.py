@@ -115,6 +115,8 @@ def camera(spawn, rain, tmp_path):
 @pytest.fixture
 def relayed(spawn, camera):
     """The RTSP recipe, running between the camera and a relay, and the address to watch."""
+    if subprocess.run(["gst-inspect-1.0", "--exists", "rtspclientsink"]).returncode:
+        pytest.skip("this GStreamer has no rtspclientsink")
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
