@@ -62,3 +62,10 @@ def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     generated = {"gst-index"}
     assert [t for t in targets if t not in generated and not (page.parent / t).exists()] == []
+
+
+def test_every_page_is_in_the_sitemap_and_the_readme():
+    pages = {page.name for page in MANUAL}
+    assert pages <= set((ROOT / "gst-docs/sitemap.txt").read_text().split())
+    listed = re.findall(r"\(gst-docs/([\w-]+\.md)", (ROOT / "README.md").read_text())
+    assert pages - set(listed) == {"index.md"}
