@@ -15,6 +15,8 @@ from torch.nn import functional
 CELL = 4
 MOTION_STEP = 8
 SMALLEST_CHANGE = 2
+FALLING = 48  # the outputs after the planes: for each column, a logit that rain falls nearby
+FALLING_GAIN = 4
 
 
 class Sides(IntEnum):
@@ -69,7 +71,7 @@ def video_features(luma: Tensor, differences: Tensor, context: Tensor) -> Tensor
 
 def removal(output: Tensor, differences: Tensor | None) -> Tensor:
     """The luma that a network's output takes off, before small and negative values are dropped."""
-    planes = functional.pixel_shuffle(output.float(), CELL)
+    planes = functional.pixel_shuffle(output[:, :FALLING].float(), CELL)
     residual = planes[:, -1:] / FRONT_END.scale
     if differences is None:
         return residual

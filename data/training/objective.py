@@ -18,6 +18,8 @@ SQUARED_FLOOR = 1
 ABSOLUTE_FLOOR = 0.15
 MARKED_RAIN = 8  # luma steps that the attention map should mark
 ATTENTION_WEIGHT = 0.3
+FALLING_WEIGHT = 1
+FALSE_ALARM_WEIGHT = 12
 DERAINED_WEIGHT = 0.1
 # Later stages see a part of each batch: they cost five times the first, which is the default.
 LATER_SHARE = 4
@@ -33,6 +35,7 @@ class Batch:
     wet: Tensor
     rain: Tensor
     weights: Tensor
+    raining: Tensor | None  # of each frame
 
     def first(self, count: int) -> "Batch":
         return Batch(*(None if x is None else x[:count] for x in vars(self).values()))  # type: ignore[arg-type]
@@ -41,6 +44,16 @@ class Batch:
 def applied(removal: Tensor) -> Tensor:
     rounded = (removal + 0.5).floor()
     return rounded * (rounded >= front_end.SMALLEST_CHANGE)
+
+
+def falling_loss(output: Tensor, rain: Tensor, raining: Tensor) -> Tensor:
+    """The filter idles unless this channel sees rain, which lets the removal itself be bold."""
+    logits = output[:, front_end.FALLING :].float() * front_end.FALLING_GAIN
+    streaks = functional.max_pool2d((rain > MARKED_RAIN).float(), front_end.CELL)
+    raining = raining.view(-1, 1, 1, 1)
+    near = functional.max_pool2d(streaks, 5, 1, 2) * raining
+    weights = torch.where(raining, 0.1 + 0.9 * near, FALSE_ALARM_WEIGHT)
+    return functional.binary_cross_entropy_with_logits(logits, near.expand_as(logits), weights)
 
 
 @fused
@@ -54,7 +67,10 @@ def picture_loss(output: Tensor, batch: Batch, zeal: Tensor, sharpness: Tensor) 
     weights = torch.where(error < 0, zeal, batch.weights)
     squared = (weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
     absolute = (weights * error.abs()).mean((1, 2, 3)) + ABSOLUTE_FLOOR
-    return (squared.log() + sharpness * absolute.log()).mean()
+    loss = (squared.log() + sharpness * absolute.log()).mean()
+    if batch.raining is None:
+        return loss
+    return loss + FALLING_WEIGHT * falling_loss(output, batch.rain, batch.raining)
 
 
 @fused
@@ -73,13 +89,13 @@ def video_batch(frames: dict[str, Tensor], leftover: Tensor, care: Tensor) -> Ba
     differences = wet - torch.cat([previous, torch.where(single, previous, other)], 1)
     exposed = frames["fleeting"][:, None] & (wet - dry < front_end.SMALLEST_CHANGE)
     features = front_end.video_features(wet, differences, frames["context"])
-    return Batch(features, differences, wet, wet - dry, 1 + care * exposed)
+    return Batch(features, differences, wet, wet - dry, 1 + care * exposed, frames["raining"])
 
 
 @fused
 def photo_batch(frames: dict[str, Tensor]) -> Batch:
     wet, dry = frames["wet"][:, None].float(), frames["dry"][:, None].float()
-    return Batch(front_end.to_cells(wet - 128), None, wet, wet - dry, torch.ones_like(wet))
+    return Batch(front_end.to_cells(wet - 128), None, wet, wet - dry, torch.ones_like(wet), None)
 
 
 @dataclass(frozen=True)

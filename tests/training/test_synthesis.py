@@ -22,10 +22,10 @@ def test_a_folder_without_video_is_named(tmp_path):
         load_footage(tmp_path)
 
 
-def test_rain_only_brightens_and_some_clips_are_dry(footage):
-    clips = [examples.rainy_clip(Chance(seed), footage, 10, 64) for seed in range(150)]
+def test_rain_only_brightens(footage):
+    clips = [examples.rainy_clip(Chance(seed), footage, 10, 64, True) for seed in range(150)]
     assert all((wet >= dry).all() for wet, dry in clips)
-    assert 4 <= sum((wet == dry).all() for wet, dry in clips) <= 40
+    assert sum((wet - dry > 5).any() for wet, dry in clips) > 135
 
 
 def test_a_seed_fixes_the_example(footage, build):

@@ -154,7 +154,7 @@ class Network(nn.Module):
     def __init__(self, kind: str) -> None:
         super().__init__()
         self.kind = kind
-        self.inputs, self.outputs = {"video": (68, 48), "luma": (16, 16), "rgb": (3, 3)}[kind]
+        self.inputs, self.outputs = {"video": (68, 52), "luma": (16, 16), "rgb": (3, 3)}[kind]
         self.int8 = kind != "rgb"
         # A window of a fixed size sees as much rain at run time as it did in training.
         self.window = 16 if self.int8 else None

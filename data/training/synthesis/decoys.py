@@ -39,17 +39,23 @@ def lump(chance: Chance) -> Sprite:
     outline = 0.7 - np.hypot(x, y * chance.uniform(1, 2.5)) + 0.15 * chance.clouds(side, 5)
     texture = chance.clouds(side, 3 + chance.below(side // 3)) * chance.uniform(3, 45)
     shades, opacity = shade(chance) + texture, np.clip(outline * side / 3, 0, 1)
+    if chance.happens(0.35):  # beating wings
+        opacity = cv2.GaussianBlur(opacity, (0, 0), side * chance.uniform(0.02, 0.07))
+        turns = [cv2.getRotationMatrix2D((side / 2,) * 2, a, 1) for a in chance.normal(0, 40, 3)]
+        return lambda time: (shades, cv2.warpAffine(opacity, turns[time % 3], (side, side)))
     return lambda _: (shades, opacity)
 
 
-def walker(chance: Chance) -> Sprite:
-    height = chance.log_uniform(10, 130)
+def walker(chance: Chance, height: float) -> Sprite:
     side = int(height * 1.3) + 4
     pace, phase, swing = chance.uniform(0.2, 1.5), chance.uniform(0, 7), chance.uniform(0.3, 0.9)
     girth = height * chance.uniform(0.04, 0.1)
     head, shoulder, hip = (np.array([side / 2, 2 + height * y]) for y in (0.1, 0.25, 0.55))
     shades = np.full((side, side), shade(chance), np.float32)
     shades[int(hip[1]) :] = shade(chance)
+    if chance.happens(0.6):  # most clothes are dark
+        shades = 16 + (shades - 16) * np.float32(chance.uniform(0.1, 0.5))
+    shades += chance.clouds(side, 8) * chance.uniform(0, 25)
 
     def draw(time: int) -> tuple[np.ndarray, np.ndarray]:
         mask = np.zeros((side, side), np.uint8)
@@ -131,7 +137,30 @@ def add_lumps(chance: Chance, frames: np.ndarray) -> None:
 def add_walkers(chance: Chance, frames: np.ndarray) -> None:
     for _ in range(1 + chance.below(4)):
         velocity = chance.heading(chance.log_uniform(0.7, 22)) * (1, 0.4)
-        fly(chance, frames, walker(chance), velocity)
+        fly(chance, frames, walker(chance, chance.log_uniform(10, 130)), velocity)
+
+
+def add_crowd(chance: Chance, frames: np.ndarray) -> None:
+    height = chance.log_uniform(14, 60)
+    for _ in range(5 + chance.below(12)):
+        velocity = chance.heading(height * chance.log_uniform(0.02, 0.25))
+        fly(chance, frames, walker(chance, height * chance.uniform(0.8, 1.2)), velocity)
+
+
+def add_ripples(chance: Chance, frames: np.ndarray) -> None:
+    """Water or leaves in the wind: a pattern that drifts as it changes, to bright and to dark."""
+    side = frames.shape[1]
+    grain = chance.log_uniform(1.5, 6)
+    knots = (int(side / grain), max(int(side / grain / chance.log_uniform(0.8, 6)), 2))
+    waves = chance.standard_normal((2, *knots), np.float32)
+    pace = chance.uniform(0.3, 1.6) * chance.uniform(0.5, 1.5, knots).astype(np.float32)
+    area = np.clip(1 + 2 * chance.clouds(side, 3), 0, 1) * chance.log_uniform(3, 25)
+    drift, sparkle = chance.heading(chance.uniform(0, 4)), chance.uniform(0, 0.4)
+    for time, frame in enumerate(frames):
+        heights = waves[0] * np.cos(pace * time) + waves[1] * np.sin(pace * time)
+        heights = cv2.resize(heights, (side, side), interpolation=cv2.INTER_CUBIC)
+        heights = np.roll(heights, (drift * time).astype(int), (0, 1))
+        frame += area * heights * (1 + sparkle * np.maximum(heights, 0))
 
 
 def add_sign(chance: Chance, frames: np.ndarray) -> None:
@@ -150,7 +179,7 @@ def add_row(chance: Chance, frames: np.ndarray) -> None:
         mark = np.array([chance.normal(0, 0.05), 1]) * chance.log_uniform(10, 120)
     start, tone = chance.uniform(0, side, 2), shade(chance)
     speed = chance.log_uniform(3, 50) * chance.pick((1, -1))
-    opacity = chance.uniform(0.5, 1) / 255
+    opacity = chance.uniform(0.2, 1) / 255
     for time, frame in enumerate(frames):
         mask = np.zeros(frame.shape, np.uint8)
         for distance in np.arange(-1.5 * side + speed * time % spacing, 1.5 * side, spacing):
@@ -184,7 +213,7 @@ def add_lamp(chance: Chance, frames: np.ndarray) -> None:
         paste(frame, 245, glow * chance.pick((0.15, 1)), centre, np.zeros(2))
 
 
-DECOYS = (add_balls, add_balls, add_lumps, add_walkers, add_walkers, add_sign, add_row, add_arm)
+DECOYS = (add_balls, add_balls, add_lumps, add_lumps, add_walkers, add_crowd, add_sign, add_row, add_arm)
 
 
 def add_decoys(chance: Chance, frames: np.ndarray) -> None:

@@ -9,7 +9,8 @@ from synthesis.chance import Chance
 from synthesis.footage import CODEC_NOISE, Footage
 
 FRAMES = 8
-DRY_VIDEOS = 0.07
+DRY_VIDEOS = 0.14
+GLITTER = 0.15  # of those: glints that should go in rain, but that are no sign of it
 DRY_PHOTOS = 0.15
 SIDES = (Sides.BOTH,) * 13 + (Sides.PAST,) * 6 + (Sides.SINGLE,)
 FLEETING = 15  # luma steps above both neighbouring frames
@@ -21,21 +22,24 @@ def widen(mask: np.ndarray) -> np.ndarray:
     return cv2.dilate(tall, np.ones((3, 3), np.uint8)).reshape(mask.shape).view(bool)
 
 
-def rainy_clip(chance: Chance, footage: Footage, count: int, side: int) -> tuple[np.ndarray, ...]:
+def rainy_clip(chance: Chance, footage: Footage, count: int, side: int, raining: bool) -> tuple[np.ndarray, ...]:
     """What the camera gives, and the same without its rain. The second is never the brighter."""
     dry = scenes.dry_clip(chance, footage, count, side)
     if chance.happens(0.02):
         cut = chance.below(count)
         dry[cut:] = scenes.dry_clip(chance, footage, count, side)[cut:]
-    decoys.add_decoys(chance, dry)
+    for _ in range(1 if raining else 2):
+        decoys.add_decoys(chance, dry)
+    if chance.happens(0.03 if raining else 0.25):
+        decoys.add_ripples(chance, dry)
     if chance.happens(0.08):
         dry *= camera.exposures(chance, count)
     if chance.happens(0.3):
         dry += camera.noise(chance, dry.shape)
-    if chance.happens(DRY_VIDEOS):
-        wet = dry.copy()
-    else:
+    if raining:
         wet = rain.lay_on(chance, dry, rain.rain_layer(chance, footage, count, side))
+    else:
+        wet = dry + (rain.splashes(chance, count, side) if chance.happens(GLITTER) else 0)
     if chance.happens(0.08):
         decoys.add_overlay(chance, dry, wet)
     dry, wet = camera.to_bytes(dry), camera.to_bytes(wet)
@@ -50,7 +54,8 @@ def rainy_clip(chance: Chance, footage: Footage, count: int, side: int) -> tuple
 
 def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int) -> Example:
     """The first reference is aligned without its rain: training adds what the network left."""
-    wet, dry = rainy_clip(chance, footage, FRAMES + 2, side)
+    raining = not chance.happens(DRY_VIDEOS)
+    wet, dry = rainy_clip(chance, footage, FRAMES + 2, side, raining)
     sides = chance.pick(SIDES)
     first = 2 if sides == Sides.PAST else 1
     far = {Sides.BOTH: 1, Sides.PAST: -2, Sides.SINGLE: -1}[sides]
@@ -67,6 +72,7 @@ def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int)
         "wet": wet[shown],
         "dry": dry[shown],
         "fleeting": (dry.astype(np.int16) - around > FLEETING)[shown],
+        "raining": np.full(FRAMES, raining),
         "aligned": np.array([each.aligned for each in found]),
         "context": np.array([each.features[-1] for each in found]),
         "flow": np.array([each.flow for each in found]),
