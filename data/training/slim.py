@@ -28,8 +28,8 @@ ADAM_RATE = 1.5e-3
 HEAD_RATE = 4e-4  # a step of the output is a step of luma, so it must move gently
 WARM_UP = 0.02
 TEMPERS = {
-    "light": Temper(care=2, zeal=2, sharpness=0.5),
-    "full": Temper(care=2, zeal=2, sharpness=0.5),
+    "light": Temper(care=2.5, zeal=1.7, sharpness=0.5),
+    "full": Temper(care=3, zeal=1.7, sharpness=0.5),
     "light-still": Temper(care=0, zeal=1, sharpness=0.5),
     "full-still": Temper(care=0, zeal=1, sharpness=0.5),
 }

@@ -241,20 +241,6 @@ subusb d, luma, d
 subusb d, d, noise
 accsadubl sum, d, 0
 
-# The sum of how far both references outshine luma, beyond `noise`.
-.function pixel_sum_deficit
-.flags 2d
-.accumulator 4 sum uint32_t
-.source 1 luma uint8_t
-.source 1 first uint8_t
-.source 1 second uint8_t
-.param 1 noise
-.temp 1 d
-minub d, first, second
-subusb d, d, luma
-subusb d, d, noise
-accsadubl sum, d, 0
-
 # Counts, in each column, the pixels that are above or below both references by more than the
 # references differ, plus `noise`.
 .function pixel_count_spikes

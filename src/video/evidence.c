@@ -16,7 +16,11 @@
 #define SPIKE_MAJORITY 3 /* times as many one way as the other */
 
 #define REMOVAL_NOISE 3
-#define REMOVAL_NEEDED 8
+
+/* The video model's plane of logits that rain is falling, one for each column of a row of cells. */
+#define FALLING_PLANE 3
+#define FALLING_SURE (128 + 3 * 16) /* odds of 20 to 1 */
+#define FALLING_NEEDED 8            /* in a tile */
 
 typedef struct Survey Survey;
 typedef void (*Inspect)(Survey *survey, Rect area);
@@ -45,11 +49,7 @@ static void survey_strip(void *context, int strip, G_GNUC_UNUSED int worker)
 
 static void survey_run(Survey *survey, int n_threads)
 {
-    const Alignment *alignment = survey->alignment;
-    /* What is missing must be worked out before the threads share it. */
-    for (int i = 0; i < 2; i++)
-        picture_luma(alignment->references[i].unfiltered, alignment->scale);
-    survey->luma = alignment->picture->pyramid.levels;
+    survey->luma = survey->alignment->picture->pyramid.levels;
     int height = survey->luma->height;
     survey->strip_pitch = TILE_HEIGHT * MAX(height / TILE_HEIGHT / ENOUGH_STRIPS, 1);
     pool_run(survey_strip, survey, (height + survey->strip_pitch - 1) / survey->strip_pitch,
@@ -64,20 +64,15 @@ static int sum_tile(const uint8_t *columns)
     return sum;
 }
 
-/* Our own output can only be darker, so a comparison with it would keep us awake by itself. */
-static void warp_unfiltered(const Alignment *alignment, int reference, Rect area, uint8_t *out)
-{
-    Picture *picture = alignment->references[reference].unfiltered;
-    alignment_warp(alignment, reference, picture_luma(picture, alignment->scale), 0, 0, area, out,
-                   SPAN);
-}
-
+/* Compares with inputs, since our own output can only be darker. */
 static void inspect_spikes(Survey *survey, Rect area)
 {
     const Alignment *alignment = survey->alignment;
     alignas(64) uint8_t aligned[2][TILE_HEIGHT][SPAN], bright[SPAN] = {0}, dark[SPAN] = {0};
     for (int i = 0; i < 2; i++)
-        warp_unfiltered(alignment, i, area, aligned[i][0]);
+        alignment_warp(alignment, i,
+                       picture_luma(alignment->references[i].unfiltered, alignment->scale), 0, 0,
+                       area, aligned[i][0], SPAN);
     for (int row = 0; row < area.height; row++)
         pixel_count_spikes(bright, dark, plane_at(survey->luma, area.x, area.y + row),
                            aligned[0][row], aligned[1][row], SPIKE_NOISE, area.width);
@@ -102,9 +97,23 @@ static double share(const Survey *survey, int tiles)
 
 Spikes evidence_of_spikes(const Alignment *alignment, int n_threads)
 {
+    /* What is missing must be worked out before the threads share it. */
+    for (int i = 0; i < 2; i++)
+        picture_luma(alignment->references[i].unfiltered, alignment->scale);
     Survey survey = {.alignment = alignment, .inspect = inspect_spikes};
     survey_run(&survey, n_threads);
     return (Spikes){share(&survey, survey.rainy_tiles), share(&survey, survey.dark_tiles)};
+}
+
+static int count_falling(const Network *network, Rect tile)
+{
+    int count = 0;
+    for (int y = tile.y; y < tile.y + tile.height; y += FEATURES_CELL) {
+        const uint8_t *logits = cells_row(network->output, FALLING_PLANE, y) + tile.x;
+        for (int x = 0; x < tile.width; x++)
+            count += logits[x] >= FALLING_SURE;
+    }
+    return count;
 }
 
 static void inspect_removal(Survey *survey, Rect area)
@@ -112,30 +121,24 @@ static void inspect_removal(Survey *survey, Rect area)
     const Network *network = survey->network;
     const Reference *references = survey->alignment->references;
     const Plane *luma = survey->luma;
-    alignas(64) uint8_t clean[TILE_HEIGHT][SPAN], unfiltered[TILE_HEIGHT][SPAN];
-    warp_unfiltered(survey->alignment, 0, area, unfiltered[0]);
+    alignas(64) uint8_t clean[TILE_HEIGHT][SPAN];
     for (int row = 0, y = area.y; row < area.height; row++, y++)
         pixel_blend(
             clean[row], plane_at(luma, area.x, y), plane_at(references[0].aligned, area.x, y),
-            plane_at(references[1].aligned, area.x, y), cells_row(network->verdict, 0, y) + area.x,
-            cells_row(network->verdict, 1, y) + area.x, cells_row(network->verdict, 2, y) + area.x,
-            0, area.width);
+            plane_at(references[1].aligned, area.x, y), cells_row(network->output, 0, y) + area.x,
+            cells_row(network->output, 1, y) + area.x, cells_row(network->output, 2, y) + area.x, 0,
+            area.width);
 
     const uint8_t *wanted = network->wanted + area.y / WINDOW_PIXELS * network->window_columns;
     for (int x = 0; x < area.width; x += TILE_WIDTH) {
         if (!wanted[(area.x + x) / WINDOW_PIXELS])
             continue;
+        Rect tile = {area.x + x, area.y, MIN(TILE_WIDTH, area.width - x), area.height};
         uint32_t removed = 0;
-        pixel_sum_changes(&removed, plane_at(luma, area.x + x, area.y), luma->stride, &clean[0][x],
-                          SPAN, REMOVAL_NOISE, MIN(TILE_WIDTH, area.width - x), area.height);
-        /* Glitter and ripples pass for rain, but darken as much as they brighten. */
-        uint32_t deficit = 0;
-        pixel_sum_deficit(
-            &deficit, plane_at(luma, area.x + x, area.y), luma->stride, &unfiltered[0][x], SPAN,
-            plane_at(references[1].aligned, area.x + x, area.y), references[1].aligned->stride,
-            REMOVAL_NOISE, MIN(TILE_WIDTH, area.width - x), area.height);
+        pixel_sum_changes(&removed, plane_at(luma, tile.x, tile.y), luma->stride, &clean[0][x],
+                          SPAN, REMOVAL_NOISE, tile.width, tile.height);
         survey->removed += (int)removed;
-        survey->rainy_tiles += removed >= REMOVAL_NEEDED + deficit;
+        survey->rainy_tiles += count_falling(network, tile) >= FALLING_NEEDED;
     }
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 Spikes evidence_of_spikes(const Alignment *alignment, int n_threads);
 
 typedef struct {
-    double spread; /* the share of tiles in which the network found rain */
+    double spread; /* the share of tiles in which the network sees rain falling */
     double amount; /* the mean luma that it takes out, beyond noise */
 } Removal;
 

@@ -13,7 +13,7 @@ static const struct {
     NnType type;
     int input_channels, output_channels, attention_channels;
 } contracts[] = {
-    [MODEL_VIDEO] = {"video", NN_UINT8, 68, 48, 16},
+    [MODEL_VIDEO] = {"video", NN_UINT8, 68, 52, 16},
     [MODEL_LUMA] = {"luma", NN_UINT8, 16, 16, 16},
     [MODEL_RGB] = {"rgb", NN_FLOAT, 3, 3, 1},
 };
@@ -229,7 +229,6 @@ DerainModel *model_builtin(DerainNetwork network, bool still)
         *model = model_parse(file->name, file->start, file->end - file->start, &error);
         if (!*model)
             g_error("libderain was built with a bad model: %s", error->message);
-        (*model)->needs_judge = network == DERAIN_NETWORK_FULL && !still;
     }
     pthread_mutex_unlock(&lock);
     return *model;

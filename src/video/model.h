@@ -16,7 +16,6 @@ struct DerainModel {
     ModelInput input;
     int n_stages, default_stages; /* 0 without stage outputs */
     bool has_derained, has_attention;
-    bool needs_judge; /* of the weather; see network.h */
 
     char *checksum;
     int references;

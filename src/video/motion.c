@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "dsp/motion_kernels.h"
@@ -17,6 +16,11 @@
 #define DETOUR_SHARE 14 /* of 128 */
 #define DETOUR_COST 64
 #define DISTANCE_COST 6
+/* Slow snow moves as one, and matches well. Before a fixed camera any motion has to pay a further
+ * share, and falling a larger one. */
+#define MOVING_SHARE 12
+#define FALLING_SHARE 44
+#define FIXED_PERCENT 60 /* of the vectors */
 /* A match this close is within noise, and ends the search. */
 #define GOOD_SAD 192
 /* The squared gradient at which a block's own evidence counts as much as its neighbours'. */
@@ -24,7 +28,7 @@
 /* Less motion than this, in sixteenths, is a fixed camera's noise. */
 #define STILL 2
 /* Gradients over two pixels would make this 32. They miss fine detail, so that step overshoots. */
-#define STEP_GAIN 25
+#define STEP_GAIN 24
 #define DARK_LEVELS 2
 
 static int at_level(int size, int level)
@@ -93,6 +97,7 @@ typedef struct {
     Offset low, high; /* the offsets that stay inside the reference's border */
     Offset expected, best;
     int cost, sad;
+    bool fixed_camera;
     uint64_t tried; /* of the 8x8 offsets around the expected one */
 } Match;
 
@@ -117,6 +122,8 @@ static inline void try_offset(Match *match, int x, int y)
     int cost = sad, distance = abs(dx) + abs(dy);
     if (distance && (x || y))
         cost += sad * DETOUR_SHARE / 128 + DETOUR_COST + DISTANCE_COST * distance;
+    if (match->fixed_camera && (x || y))
+        cost += sad * (abs(y) > abs(x) ? FALLING_SHARE : MOVING_SHARE) / 128;
     if (cost < match->cost) {
         match->best = (Offset){x, y};
         match->cost = cost;
@@ -184,7 +191,11 @@ static void search_rows(MotionField *field, int level, const MotionPyramid *here
     const Plane *picture = &here->levels[level], *reference = &there->levels[level];
     const MotionGrid *grid = &field->levels[level], *parent = grid + 1;
     const int reach = PLANE_BORDER - 1; /* gradients read one pixel further */
-    Match match = {.kernels = motion_kernels(), .stride = picture->stride};
+    Match match = {
+        .kernels = motion_kernels(),
+        .stride = picture->stride,
+        .fixed_camera = level < COARSEST && parent->fixed_camera,
+    };
 
     for (int row = first; row < end; row++) {
         MotionVector *vectors = grid->vectors + (ptrdiff_t)row * grid->columns;
@@ -240,11 +251,21 @@ static void search_rows(MotionField *field, int level, const MotionPyramid *here
     }
 }
 
+static bool is_mostly_still(const MotionGrid *grid)
+{
+    int still = 0, count = grid->columns * grid->rows;
+    for (int i = 0; i < count; i++)
+        still += !grid->vectors[i].x && !grid->vectors[i].y;
+    return 100 * still >= FIXED_PERCENT * count;
+}
+
 void motion_search_coarse(MotionField *field, const MotionPyramid *picture,
                           const MotionPyramid *reference)
 {
-    for (int i = COARSEST; i > 0; i--)
+    for (int i = COARSEST; i > 0; i--) {
         search_rows(field, i, picture, reference, 0, field->levels[i].rows);
+        field->levels[i].fixed_camera = is_mostly_still(&field->levels[i]);
+    }
 }
 
 void motion_search_band(MotionField *field, const MotionPyramid *picture,

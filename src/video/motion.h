@@ -4,6 +4,8 @@
 
 #include "video/plane.h"
 
+#include <stdbool.h>
+
 #define MOTION_STEP 8   /* pixels between vectors; the first sits on the picture's corner */
 #define MOTION_BAND 8   /* rows of vectors that are searched together */
 #define MOTION_LEVELS 5 /* sizes of the picture, its own among them */
@@ -28,6 +30,7 @@ typedef struct {
 typedef struct {
     MotionVector *vectors; /* row by row */
     int columns, rows;
+    bool fixed_camera; /* most of it is still; known for all but the finest level */
 } MotionGrid;
 
 typedef struct {

@@ -16,12 +16,13 @@ static NnImage tensor_new(NnTensorInfo info, int width, int height)
 {
     int n_planes = info.type == NN_FLOAT ? info.channels : info.channels / 4;
     ptrdiff_t row = ((ptrdiff_t)width * 4 + 63) & -64;
-    return (NnImage){pixels_alloc(height * n_planes * row), n_planes * row, row};
+    return (NnImage){g_aligned_alloc(height, n_planes * row, 64), n_planes * row, row};
 }
 
-static bool plan_output(const Network *network, const DerainModel *model, const char *name,
-                        NnPlan **plan, NnImage *tensor, GError **error)
+static bool plan_output(const Network *network, const char *name, NnPlan **plan, NnImage *tensor,
+                        GError **error)
 {
+    const DerainModel *model = network->model;
     int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
     NnTensorInfo info;
     nn_model_find_output(model->graph, name, &info);
@@ -47,8 +48,6 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
         return true;
 
     int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
-    const DerainModel *judge =
-        model->needs_judge ? model_builtin(DERAIN_NETWORK_LIGHT, false) : NULL;
     Network *new = g_new(Network, 1);
     *new = (Network){
         .model = derain_model_ref(model),
@@ -58,15 +57,11 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
         .height = (halved(layout->height, scale) + cell - 1) & -cell,
     };
     if ((attention &&
-         !plan_output(new, model, "attention", &new->attention_plan, &new->attention, error)) ||
-        !plan_output(new, model, output_name, &new->plan, &new->output, error) ||
-        (judge && !plan_output(new, judge, model_output(judge, &DERAIN_SETTINGS_DEFAULT),
-                               &new->judge_plan, &new->verdict, error))) {
+         !plan_output(new, "attention", &new->attention_plan, &new->attention, error)) ||
+        !plan_output(new, output_name, &new->plan, &new->output, error)) {
         network_free(new);
         return false;
     }
-    if (!judge)
-        new->verdict = new->output;
     new->input = tensor_new(nn_model_input(model->graph), new->width / cell, new->height / cell);
     new->window_columns = (new->width + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
     new->window_rows = (new->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
@@ -82,9 +77,6 @@ void network_free(Network *network)
 {
     if (!network)
         return;
-    if (network->judge_plan)
-        g_aligned_free(network->verdict.data);
-    g_clear_pointer(&network->judge_plan, nn_plan_free);
     g_clear_pointer(&network->plan, nn_plan_free);
     g_clear_pointer(&network->attention_plan, nn_plan_free);
     g_aligned_free(network->input.data);
@@ -93,16 +85,6 @@ void network_free(Network *network)
     g_free(network->wanted);
     derain_model_unref(network->model);
     g_free(network);
-}
-
-bool network_judge(Network *network, int n_threads)
-{
-    if (network->judge_plan)
-        nn_plan_run(network->judge_plan, network->input, network->verdict, network->wanted,
-                    n_threads);
-    else
-        network_run(network, n_threads);
-    return !network->judge_plan;
 }
 
 void network_run(Network *network, int n_threads)

@@ -17,11 +17,6 @@ typedef struct {
     NnImage input, output, attention;
     bool has_run;
 
-    /* `full` is bolder, so `light` tells it whether it rains: `verdict` is that one's output, or
-     * else `output` itself. */
-    NnPlan *judge_plan;
-    NnImage verdict;
-
     int window_columns, window_rows;
     uint8_t *wanted; /* the windows to run; the others count as free of rain */
 } Network;
@@ -31,8 +26,6 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
                      const Layout *layout, GError **error);
 void network_free(Network *network);
 
-/* Fills `verdict`. Returns whether that was the whole of network_run. */
-bool network_judge(Network *network, int n_threads);
 void network_run(Network *network, int n_threads);
 
 /* A row of pixels of one of a tensor's planes of cells. */

@@ -106,25 +106,17 @@ static bool analyse(Track *track, const TrackJob *job)
         else
             weather_guess(weather, spikes);
     }
-    if (run)
+    if (run) {
         alignment_feed(alignment, network, settings->n_threads);
-    job->times->alignment += stopwatch_lap(&watch);
-
-    bool ran = false;
-    if (telling && run) {
-        ran = network_judge(network, settings->n_threads);
-        job->times->network += stopwatch_lap(&watch);
-        weather_observe(weather, evidence_of_removal(alignment, network, settings->n_threads));
         job->times->alignment += stopwatch_lap(&watch);
-    } else if (telling && video) {
-        weather_observe(weather, (Removal){0});
-    }
-    if (run && !ran && (weather_is_awake(weather) || network->attention_plan)) {
         network_run(network, settings->n_threads);
         job->times->network += stopwatch_lap(&watch);
-        ran = true;
     }
-    return ran;
+    if (telling && video)
+        weather_observe(weather, run ? evidence_of_removal(alignment, network, settings->n_threads)
+                                     : (Removal){0});
+    job->times->alignment += stopwatch_lap(&watch);
+    return run;
 }
 
 static void filter_new_picture(Track *track, const TrackJob *job)

@@ -4,10 +4,10 @@
 
 #define AWAKE_FRAMES 5 /* at the start, whatever the evidence */
 
-/* Shares of tiles. In the training clips, the network finds rain in about 1% of a dry clip's tiles
- * (2% at worst), and in 3% or more of each rainy one's but the faintest. */
-#define RAIN_STARTS 0.025
-#define RAIN_GOES_ON 0.015
+/* Shares of tiles. In nearly all dry training clips the network sees rain in none, and in each
+ * rainy one but the faintest in 2% or more. */
+#define RAIN_STARTS 0.01
+#define RAIN_GOES_ON 0.005
 
 /* Busy dry scenes have as many spikes as drizzle has, so it is a rise that calls the network. */
 #define FEWEST_SPIKES 0.01

@@ -213,7 +213,17 @@ def add_lamp(chance: Chance, frames: np.ndarray) -> None:
         paste(frame, 245, glow * chance.pick((0.15, 1)), centre, np.zeros(2))
 
 
-DECOYS = (add_balls, add_balls, add_lumps, add_lumps, add_walkers, add_crowd, add_sign, add_row, add_arm)
+DECOYS = (
+    add_balls,
+    add_balls,
+    add_lumps,
+    add_lumps,
+    add_walkers,
+    add_crowd,
+    add_sign,
+    add_row,
+    add_arm,
+)
 
 
 def add_decoys(chance: Chance, frames: np.ndarray) -> None:

@@ -22,7 +22,9 @@ def widen(mask: np.ndarray) -> np.ndarray:
     return cv2.dilate(tall, np.ones((3, 3), np.uint8)).reshape(mask.shape).view(bool)
 
 
-def rainy_clip(chance: Chance, footage: Footage, count: int, side: int, raining: bool) -> tuple[np.ndarray, ...]:
+def rainy_clip(
+    chance: Chance, footage: Footage, count: int, side: int, raining: bool
+) -> tuple[np.ndarray, ...]:
     """What the camera gives, and the same without its rain. The second is never the brighter."""
     dry = scenes.dry_clip(chance, footage, count, side)
     if chance.happens(0.02):

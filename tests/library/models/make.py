@@ -13,7 +13,7 @@ def save(
     name: str, kind: str, nodes: list[onnx.NodeProto], constants: dict[str, np.ndarray]
 ) -> None:
     element = TensorProto.FLOAT if kind == "rgb" else TensorProto.UINT8
-    inputs, outputs = {"video": (68, 48), "luma": (16, 16), "rgb": (3, 3)}[kind]
+    inputs, outputs = {"video": (68, 52), "luma": (16, 16), "rgb": (3, 3)}[kind]
     graph = helper.make_graph(
         nodes,
         name,
@@ -27,8 +27,8 @@ def save(
     onnx.save(model, Path(__file__).with_name(f"{name}.onnx"))
 
 
-def save_constant(name: str, kind: str, inputs: int, planes: list[int]) -> None:
-    """Each plane of the output has one value, whatever the input."""
+def save_constant(name: str, kind: str, inputs: int, channels: list[int]) -> None:
+    """Each channel of the output has one value, whatever the input."""
     nodes = [
         helper.make_node("DequantizeLinear", ["input", "scale", "zero"], ["x"]),
         helper.make_node("DequantizeLinear", ["weights", "one", "zero8"], ["w"]),
@@ -42,8 +42,8 @@ def save_constant(name: str, kind: str, inputs: int, planes: list[int]) -> None:
         "zero": np.array(128, np.uint8),
         "zero8": np.array(0, np.int8),
         "zero32": np.array(0, np.int32),
-        "weights": np.zeros((16 * len(planes), inputs, 1, 1), np.int8),
-        "biases": np.repeat(planes, 16).astype(np.int32),
+        "weights": np.zeros((len(channels), inputs, 1, 1), np.int8),
+        "biases": np.array(channels, np.int32),
     }
     save(name, kind, nodes, constants)
 
@@ -62,8 +62,8 @@ def save_greedy() -> None:
 
 def main() -> None:
     save_greedy()
-    save_constant("references", "video", 68, [48, 16, 0])
-    save_constant("darken", "luma", 16, [10])
+    save_constant("references", "video", 68, [48] * 16 + [16] * 16 + [0] * 16 + [127] * 4)
+    save_constant("darken", "luma", 16, [10] * 16)
     convolution = helper.make_node("Conv", ["input", "w"], ["output"], kernel_shape=[1, 1])
     save(
         "halve-red", "rgb", [convolution], {"w": np.diag(np.float32([0.5, 1, 1]))[..., None, None]}
