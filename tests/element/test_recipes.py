@@ -91,8 +91,10 @@ def spawn():
 class Server:
     def __init__(self, spawn, mode, pipeline):
         program = Path(os.environ["DERAIN_BUILD_DIR"], "tests/element/rtsp-server")
-        if not program.exists():
-            pytest.skip("built without gst-rtsp-server")
+        # The program may have been linked with another GStreamer's gst-rtsp-server.
+        sink = subprocess.run(["gst-inspect-1.0", "--exists", "rtspclientsink"])
+        if sink.returncode or not program.exists():
+            pytest.skip("this GStreamer has no gst-rtsp-server")
         self.launch = lambda port: spawn(program, mode, port, pipeline, stdout=subprocess.PIPE)
         self.port = "0"
         self.start()
@@ -115,8 +117,6 @@ def camera(spawn, rain, tmp_path):
 @pytest.fixture
 def relayed(spawn, camera):
     """The RTSP recipe, running between the camera and a relay, and the address to watch."""
-    if subprocess.run(["gst-inspect-1.0", "--exists", "rtspclientsink"]).returncode:
-        pytest.skip("this GStreamer has no rtspclientsink")
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
