@@ -23,7 +23,8 @@ FALSE_ALARM_WEIGHT = 12
 DERAINED_WEIGHT = 0.1
 # Later stages see a part of each batch: they cost five times the first, which is the default.
 LATER_SHARE = 4
-LATER_WEIGHT = 0.06
+LATER_WEIGHT = 0.12
+LATER_ZEAL = 1.4  # or they would spend all that they gain on caution
 
 fused = torch.compile(dynamic=False)
 
@@ -87,9 +88,10 @@ def video_batch(frames: dict[str, Tensor], leftover: Tensor, care: Tensor) -> Ba
     previous = (previous + leftover).round().clamp(0, 255)
     single = frames["context"][:, :1, :1, 1:2] > 128
     differences = wet - torch.cat([previous, torch.where(single, previous, other)], 1)
-    exposed = frames["fleeting"][:, None] & (wet - dry < front_end.SMALLEST_CHANGE)
     features = front_end.video_features(wet, differences, frames["context"])
-    return Batch(features, differences, wet, wet - dry, 1 + care * exposed, frames["raining"])
+    return Batch(
+        features, differences, wet, wet - dry, 1 + care * frames["care"][:, None], frames["raining"]
+    )
 
 
 @fused
@@ -102,7 +104,7 @@ def photo_batch(frames: dict[str, Tensor]) -> Batch:
 class Temper:
     """Weights in the loss, where 1 is that of any pixel that is darkened too much."""
 
-    care: float  # added for fleeting bright things that are not rain
+    care: float  # added for small or fleeting bright things that are not rain
     zeal: float  # of rain that is left
     sharpness: float  # of the absolute error, beside the squared one
 
@@ -130,7 +132,7 @@ class Objective:
         return loss
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The loss, and the output that the default settings use."""
+        """The loss, and the output that becomes the next reference."""
         network = self.network
         if isinstance(network, Drd):
             outputs = network(batch.features)
@@ -150,11 +152,11 @@ class Objective:
         state = state[: len(part.wet)]
         for _ in range(1, MAX_STAGES):
             state = network.stage(state)
-            later = picture_loss(
-                network.decode(part.features, state), part, self.zeal, self.sharpness
+            later = network.decode(part.features, state)
+            loss = loss + LATER_WEIGHT * picture_loss(
+                later, part, LATER_ZEAL * self.zeal, self.sharpness
             )
-            loss = loss + LATER_WEIGHT * later
-        return loss, output
+        return loss, torch.cat([later, output[len(later) :]])
 
 
 @fused

@@ -24,8 +24,8 @@ def test_a_folder_without_video_is_named(tmp_path):
 
 def test_rain_only_brightens(footage):
     clips = [examples.rainy_clip(Chance(seed), footage, 10, 64, True) for seed in range(150)]
-    assert all((wet >= dry).all() for wet, dry in clips)
-    assert sum((wet - dry > 5).any() for wet, dry in clips) > 135
+    assert all((wet >= dry).all() for wet, dry, _ in clips)
+    assert sum((wet - dry > 5).any() for wet, dry, _ in clips) > 135
 
 
 def test_a_seed_fixes_the_example(footage, build):

@@ -46,16 +46,18 @@ def lump(chance: Chance) -> Sprite:
     return lambda _: (shades, opacity)
 
 
-def walker(chance: Chance, height: float) -> Sprite:
+def walker(chance: Chance, height: float, lit: bool = False) -> Sprite:
     side = int(height * 1.3) + 4
-    pace, phase, swing = chance.uniform(0.2, 1.5), chance.uniform(0, 7), chance.uniform(0.3, 0.9)
+    pace, phase, swing = chance.uniform(0.2, 1.5), chance.uniform(0, 7), chance.uniform(0.1, 0.9)
     girth = height * chance.uniform(0.04, 0.1)
     head, shoulder, hip = (np.array([side / 2, 2 + height * y]) for y in (0.1, 0.25, 0.55))
     shades = np.full((side, side), shade(chance), np.float32)
     shades[int(hip[1]) :] = shade(chance)
-    if chance.happens(0.6):  # most clothes are dark
+    if lit:
+        shades = np.full_like(shades, chance.uniform(110, 235))
+    elif chance.happens(0.6):  # most clothes are dark
         shades = 16 + (shades - 16) * np.float32(chance.uniform(0.1, 0.5))
-    shades += chance.clouds(side, 8) * chance.uniform(0, 25)
+    shades += chance.clouds(side, 8) * chance.uniform(0, 8 if lit else 25)
 
     def draw(time: int) -> tuple[np.ndarray, np.ndarray]:
         mask = np.zeros((side, side), np.uint8)
@@ -231,6 +233,21 @@ def add_decoys(chance: Chance, frames: np.ndarray) -> None:
         chance.pick(DECOYS)(chance, frames)
     if chance.happens(0.03):
         add_lamp(chance, frames)
+
+
+def add_subjects(chance: Chance, frames: np.ndarray) -> np.ndarray:
+    """What looks most like a drop and matters most: small bright people, and balls. Returns where."""
+    before = frames.copy()
+    for _ in range(chance.pick((1, 1, 2))):
+        if chance.happens(0.3):
+            velocity = chance.heading(chance.log_uniform(4, 35)) * (1, 0.6)
+            fly(chance, frames, ball(chance), velocity)
+            continue
+        height = chance.log_uniform(8, 32)
+        speed = height * chance.log_uniform(0.02, 0.25) * chance.pick((1, -1))
+        velocity = speed * np.array([1, chance.normal(0, 0.2)])
+        fly(chance, frames, walker(chance, height, lit=True), velocity)
+    return frames - before > 20
 
 
 def add_overlay(chance: Chance, *versions: np.ndarray) -> None:

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from front_end import Aligner, Sides
+from front_end import SMALLEST_CHANGE, Aligner, Sides
 
 from synthesis import camera, decoys, rain, scenes
 from synthesis.chance import Chance
@@ -13,6 +13,8 @@ DRY_VIDEOS = 0.14
 GLITTER = 0.15  # of those: glints that should go in rain, but that are no sign of it
 DRY_PHOTOS = 0.15
 SIDES = (Sides.BOTH,) * 13 + (Sides.PAST,) * 6 + (Sides.SINGLE,)
+SUBJECTS = 0.35
+SUBJECT_CARE = 8  # times that of other fleeting things
 FLEETING = 15  # luma steps above both neighbouring frames
 Example = dict[str, np.ndarray]
 
@@ -25,7 +27,7 @@ def widen(mask: np.ndarray) -> np.ndarray:
 def rainy_clip(
     chance: Chance, footage: Footage, count: int, side: int, raining: bool
 ) -> tuple[np.ndarray, ...]:
-    """What the camera gives, and the same without its rain. The second is never the brighter."""
+    """What the camera gives, the same without its rain (never the brighter), and where subjects are."""
     dry = scenes.dry_clip(chance, footage, count, side)
     if chance.happens(0.02):
         cut = chance.below(count)
@@ -34,6 +36,9 @@ def rainy_clip(
         decoys.add_decoys(chance, dry)
     if chance.happens(0.03 if raining else 0.25):
         decoys.add_ripples(chance, dry)
+    subjects = np.zeros(dry.shape, bool)
+    if chance.happens(SUBJECTS):
+        subjects = decoys.add_subjects(chance, dry)
     if chance.happens(0.08):
         dry *= camera.exposures(chance, count)
     if chance.happens(0.3):
@@ -51,13 +56,13 @@ def rainy_clip(
         # The codec's other errors are not ours to mend, but it smears a streak into the next frame.
         smeared = np.roll(streaks, 1, 0) & (wet.astype(np.int16) - dry > CODEC_NOISE)
         dry = np.where(widen(streaks) | smeared, np.minimum(dry, wet), wet)
-    return wet, dry
+    return wet, dry, subjects
 
 
 def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int) -> Example:
     """The first reference is aligned without its rain: training adds what the network left."""
     raining = not chance.happens(DRY_VIDEOS)
-    wet, dry = rainy_clip(chance, footage, FRAMES + 2, side, raining)
+    wet, dry, subjects = rainy_clip(chance, footage, FRAMES + 2, side, raining)
     sides = chance.pick(SIDES)
     first = 2 if sides == Sides.PAST else 1
     far = {Sides.BOTH: 1, Sides.PAST: -2, Sides.SINGLE: -1}[sides]
@@ -69,11 +74,12 @@ def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int)
         other = previous if sides == Sides.SINGLE else wet[time + far]
         found.append(aligner.align(wet[time], (previous, other), (dry[time - 1], other), sides))
     around = np.maximum(np.roll(dry, 1, 0), np.roll(dry, -1, 0))
+    fleeting = (dry.astype(np.int16) - around > FLEETING) & (wet - dry < SMALLEST_CHANGE)
     shown = slice(first, first + FRAMES)
     return {
         "wet": wet[shown],
         "dry": dry[shown],
-        "fleeting": (dry.astype(np.int16) - around > FLEETING)[shown],
+        "care": np.maximum(fleeting, subjects * np.uint8(SUBJECT_CARE))[shown],
         "raining": np.full(FRAMES, raining),
         "aligned": np.array([each.aligned for each in found]),
         "context": np.array([each.features[-1] for each in found]),
