@@ -27,7 +27,7 @@ def widen(mask: np.ndarray) -> np.ndarray:
 def rainy_clip(
     chance: Chance, footage: Footage, count: int, side: int, raining: bool
 ) -> tuple[np.ndarray, ...]:
-    """What the camera gives, the same without its rain (never the brighter), and where subjects are."""
+    """What the camera gives, the same without its rain, and where the subjects are."""
     dry = scenes.dry_clip(chance, footage, count, side)
     if chance.happens(0.02):
         cut = chance.below(count)
