@@ -2,7 +2,7 @@
 
 A page's `sh` blocks run in order, in a folder that looks like a built checkout and also holds
 in.mp4 and photo.jpg. A comment on the line before a block keeps it out: `<!-- not run: why -->`,
-or `<!-- run by path -->` if another test runs it.
+or `<!-- run by FILE -->` if another test runs it.
 """
 
 import os
@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "gst-docs").glob("*.md"))
 PAGES = [ROOT / "README.md", *MANUAL]
 BLOCK = re.compile(r"^(.*)\n```sh\n((?:.*\n)*?)```$", re.MULTILINE)
-LEFT_OUT = re.compile(r"<!-- (not run: .+|run by path) -->")
+LEFT_OUT = re.compile(r"<!-- (not run: .+|run by \S+) -->")
 
 
 def blocks(page):

@@ -236,7 +236,7 @@ def add_decoys(chance: Chance, frames: np.ndarray) -> None:
 
 
 def add_subjects(chance: Chance, frames: np.ndarray) -> np.ndarray:
-    """What looks most like a drop and matters most: small bright people, and balls. Returns where."""
+    """What looks most like a drop and matters most: small bright people and balls. Says where."""
     before = frames.copy()
     for _ in range(chance.pick((1, 1, 2))):
         if chance.happens(0.3):
