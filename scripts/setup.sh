@@ -98,7 +98,9 @@ run_tests() {
     say "Running the C tests"
     meson test -C "$1" --timeout-multiplier 4 --print-errorlogs || status=1
     say "Running the Python tests"
-    run_python "$1" -m pytest -q --junitxml="$1/meson-logs/pytest.junit.xml" "${@:2}" || status=1
+    # PyTorch's threads spin, which on a shared machine is slower than one thread.
+    OMP_NUM_THREADS=1 run_python "$1" -m pytest -q --junitxml="$1/meson-logs/pytest.junit.xml" \
+        "${@:2}" || status=1
     scripts/count_tests.py --failed-at-least $status "$1"/meson-logs/*.junit.xml
     return $status
 }
