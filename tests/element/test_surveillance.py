@@ -86,9 +86,7 @@ def test_infrared_rain_stops_tripping_motion(motion):
     assert len(with_derain) <= 0.2 * len(without)
 
 
-TAKEN_FOR_RAIN = pytest.mark.xfail(
-    reason="at 5 fps the networks take so small a person for a streak"
-)
+TAKEN_FOR_RAIN = pytest.mark.xfail(reason="at 5 fps light takes so small a person for a streak")
 
 
 @pytest.mark.parametrize("height", [pytest.param(10, marks=TAKEN_FOR_RAIN), 20, 30])
