@@ -31,17 +31,12 @@
 #define STEP_GAIN 24
 #define DARK_LEVELS 2
 
-static int at_level(int size, int level)
-{
-    return (size + (1 << level) - 1) >> level;
-}
-
 void motion_pyramid_init(MotionPyramid *pyramid, int width, int height)
 {
     pyramid->levels[0] = (Plane){0};
     plane_init(&pyramid->dark, width, height);
     for (int i = 1; i < MOTION_LEVELS; i++)
-        plane_init(&pyramid->levels[i], at_level(width, i), at_level(height, i));
+        plane_init(&pyramid->levels[i], halved(width, i), halved(height, i));
 }
 
 void motion_pyramid_clear(MotionPyramid *pyramid)
@@ -73,8 +68,8 @@ void motion_field_init(MotionField *field, int width, int height)
 {
     for (int i = 0; i < MOTION_LEVELS; i++) {
         MotionGrid *grid = &field->levels[i];
-        grid->columns = (at_level(width, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
-        grid->rows = (at_level(height, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
+        grid->columns = (halved(width, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
+        grid->rows = (halved(height, i) + MOTION_STEP - 1) / MOTION_STEP + 1;
         grid->vectors = g_new0(MotionVector, (size_t)grid->columns * grid->rows);
     }
 }
@@ -151,7 +146,7 @@ static MotionVector refine(const Match *match, const uint8_t *block, const uint8
 {
     Offset whole = {match->best.x * 16, match->best.y * 16};
     if (match->sad == 0)
-        return (MotionVector){(int16_t)whole.x, (int16_t)whole.y, 0};
+        return (MotionVector){(int16_t)whole.x, (int16_t)whole.y};
 
     MotionMoments sums;
     match->kernels->moments(&sums, block, origin + match->best.y * match->stride + match->best.x,
@@ -169,7 +164,7 @@ static MotionVector refine(const Match *match, const uint8_t *block, const uint8
     int x = whole.x + CLAMP(dx, -16, 16), y = whole.y + CLAMP(dy, -16, 16);
     if (abs(x) <= STILL && abs(y) <= STILL)
         x = y = 0;
-    return (MotionVector){(int16_t)x, (int16_t)y, (uint16_t)match->sad};
+    return (MotionVector){(int16_t)x, (int16_t)y};
 }
 
 static Offset doubled(const MotionGrid *parent, int column, int row)

@@ -24,7 +24,6 @@ void motion_pyramid_build(MotionPyramid *pyramid, const Plane *picture);
 
 typedef struct {
     int16_t x, y; /* from the picture to the reference, in sixteenths of a pixel */
-    uint16_t sad; /* left over the 16x16 pixels around it, at the nearest whole pixel */
 } MotionVector;
 
 typedef struct {

@@ -22,11 +22,6 @@ typedef struct {
 
 Layout layout_of(const DerainVideoInfo *info, int field, int n_fields);
 
-static inline int halved(int size, int times)
-{
-    return (size + (1 << times) - 1) >> times;
-}
-
 typedef struct {
     int first, end;
 } Rows;

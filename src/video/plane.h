@@ -16,6 +16,11 @@ typedef struct {
     int x, y, width, height;
 } Rect;
 
+static inline int halved(int size, int times)
+{
+    return (size + (1 << times) - 1) >> times;
+}
+
 static inline uint8_t *plane_at(const Plane *plane, int x, int y)
 {
     return plane->data + y * plane->stride + x;

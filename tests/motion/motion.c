@@ -120,8 +120,8 @@ static void test_any_area_matches_the_whole(void)
         int width = g_random_int_range(1, 50), height = g_random_int_range(1, 50);
         int scale_x = g_random_int_range(-2, 4), scale_y = g_random_int_range(-2, 4);
         MotionField field = search(width, height, (View){3, 90, 0, 5}, (View){0});
-        field.levels[0].vectors[0] = (MotionVector){-16000, 16000, 0};
-        field.levels[0].vectors[1] = (MotionVector){16000, -16000, 0};
+        field.levels[0].vectors[0] = (MotionVector){-16000, 16000};
+        field.levels[0].vectors[1] = (MotionVector){16000, -16000};
         Rect whole = {0, 0, (int)ceil(ldexp(width, scale_x)), (int)ceil(ldexp(height, scale_y))};
         Plane reference = render(whole.width, whole.height, (View){0});
         Rect part = {g_random_int_range(0, whole.width), g_random_int_range(0, whole.height), 0, 0};
