@@ -3,6 +3,10 @@
 #define SMOOTHING 8       /* frames over which the load is averaged */
 #define MAX_BACKLOG 2.0   /* frames: what the default queue holds besides the lookahead */
 #define LATE_BACKLOG 0.25 /* frames added by each one that the sink finds late */
+#define OVERTIME 0.5      /* frames past the backlog that fits: a mild overload never gets there */
+#define UNFINISHED 1.5    /* what a frame would have taken, over the time at which we gave up */
+#define LEAST_GAIN 0.25   /* frames made up by an unfiltered one, however slow downstream is */
+#define MAX_ARREARS 8.0   /* frames: after a longer stall a camera has lost the rest */
 #define COMFORTABLE 0.75  /* the load that a step is chosen for */
 #define NEGLIGIBLE 0.1    /* below this load, a lower step would not help */
 #define HOPELESS 1.5      /* a step that has failed is seldom tried again at this expected load */
@@ -49,9 +53,9 @@ static double guess_share(Step step, const DerainSettings *settings)
 {
     switch (step) {
     case STEP_LIGHT:
-        return settings->model || settings->network != DERAIN_NETWORK_LIGHT ? 0.125 : 1;
+        return settings->model ? 0.125 : settings->network == DERAIN_NETWORK_FULL ? 0.35 : 1;
     case STEP_ONE_STAGE:
-        return settings->stages ? 2.0 / (settings->stages + 1) : 0.7;
+        return 3.0 / (MAX(settings->stages, 1) + 2);
     case STEP_HALF_SIZE:
         return 0.4;
     default:
@@ -118,6 +122,17 @@ static bool may_climb(const Ladder *ladder)
     return ladder->held >= MIN(hold, MAX_HOLD);
 }
 
+Step ladder_next_step(const Ladder *ladder)
+{
+    return ladder->arrears > 0 ? STEP_UNFILTERED : ladder->step;
+}
+
+GstClockTime ladder_time_limit(const Ladder *ladder, GstClockTime interval, guint room)
+{
+    double frames = 1 + MAX(room, MAX_BACKLOG) + OVERTIME - ladder->backlog;
+    return (GstClockTime)(frames * (double)interval);
+}
+
 void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort *effort)
 {
     double load = (double)effort->filter / (double)effort->interval;
@@ -128,6 +143,19 @@ void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort 
         excess = MAX(excess, LATE_BACKLOG);
 
     ladder->held += effort->interval;
+    if (ladder->arrears > 0) {
+        ladder->arrears += MIN(excess, -LEAST_GAIN);
+        return;
+    }
+    if (effort->out_of_time) {
+        double arrears = MIN(ladder->backlog + excess, MAX_ARREARS);
+        ladder->load = MAX(load * UNFINISHED, ladder->load);
+        descend(ladder, settings);
+        ladder->backlog = 0;
+        ladder->arrears = arrears;
+        return;
+    }
+
     ladder->frames = MIN(ladder->frames + 1, 2 * SMOOTHING + 1);
     ladder->load += (load - ladder->load) / MIN(ladder->frames, SMOOTHING);
     ladder->backlog = CLAMP(ladder->backlog + excess, 0, MAX_BACKLOG);

@@ -21,6 +21,7 @@ typedef struct {
     GstClockTime interval;   /* what it could have taken */
     GstClockTime filter;     /* in the filter */
     GstClockTime downstream; /* in other elements' work on our thread */
+    bool out_of_time;        /* the filter gave up at its limit */
     bool late;               /* says the sink */
     bool paced;              /* the source is live; otherwise only lateness matters */
 } Effort;
@@ -32,6 +33,7 @@ typedef struct {
     guint frames;       /* at this step */
     double load;        /* smoothed */
     double backlog;     /* frames by which we have fallen behind */
+    double arrears;     /* frames to make up by not filtering, after one ran out of time */
     double load_above;  /* of the step above, when this one began */
     double load_before; /* of this step, soon after it began */
     bool climbed;       /* we came from below */
@@ -43,6 +45,12 @@ void ladder_apply(Step step, DerainSettings *settings);
 
 /* Whether two settings take the same time on every step. */
 bool ladder_same_cost(const DerainSettings *a, const DerainSettings *b);
+
+/* The step for the next frame. */
+Step ladder_next_step(const Ladder *ladder);
+
+/* How long a live source's next frame may take, if `room` frames can queue up meanwhile. */
+GstClockTime ladder_time_limit(const Ladder *ladder, GstClockTime interval, guint room);
 
 /* Takes in a frame's effort, and may change the step. `settings` are those of the top step. */
 void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort *effort);

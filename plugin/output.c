@@ -23,8 +23,8 @@ void output_prepare(GstDerain *self, Stream *stream)
 {
     DerainSettings settings;
     copy_settings(self, &settings);
-    derain_filter_configure(stream->filter, &settings,
-                            NULL); /* the first frame reports a failure */
+    /* The first frame reports a failure. */
+    derain_filter_configure(stream->filter, &settings, NULL);
     derain_model_unref(settings.model);
 }
 
@@ -60,11 +60,17 @@ static bool adopt_properties(GstDerain *self, const Item *item)
     return output->working_serial != 0;
 }
 
-static bool configure(GstDerain *self, const Item *item, int lookahead)
+static bool configure(GstDerain *self, const Item *item, const Pace *pace, int lookahead)
 {
+    const Ladder *ladder = &self->output.ladder;
+    GstClockTime limit = 0;
+    if (pace->live && pace->overload == GST_DERAIN_OVERLOAD_DEGRADE)
+        limit = ladder_time_limit(ladder, item->interval, pace->capacity - pace->lookahead);
+    derain_filter_set_time_limit(item->stream->filter, (double)limit / GST_SECOND);
+
     DerainSettings settings = self->output.working;
     settings.lookahead = lookahead;
-    ladder_apply(item->neutral ? STEP_UNFILTERED : self->output.ladder.step, &settings);
+    ladder_apply(item->neutral ? STEP_UNFILTERED : ladder_next_step(ladder), &settings);
 
     g_autoptr(GError) error = NULL;
     if (derain_filter_configure(item->stream->filter, &settings, &error))
@@ -90,7 +96,7 @@ static bool too_late(GstDerain *self, const Item *item, const Pace *pace)
 }
 
 static GstFlowReturn filter_into(GstDerain *self, const Item *item, GstBuffer *buffer,
-                                 GstClockTime *cost)
+                                 Effort *effort)
 {
     GstVideoFrame mapped;
     if (!stream_map(item->stream, buffer, GST_MAP_WRITE, &mapped)) {
@@ -102,7 +108,8 @@ static GstFlowReturn filter_into(GstDerain *self, const Item *item, GstBuffer *b
     DerainReport report = {0};
     GstClockTime start = gst_util_get_timestamp();
     bool pulled = derain_filter_pull(item->stream->filter, &frame, &report);
-    *cost = gst_util_get_timestamp() - start;
+    effort->filter = gst_util_get_timestamp() - start;
+    effort->out_of_time = report.out_of_time;
     gst_video_frame_unmap(&mapped);
     g_return_val_if_fail(pulled, GST_FLOW_ERROR);
 
@@ -114,8 +121,8 @@ static GstFlowReturn filter_into(GstDerain *self, const Item *item, GstBuffer *b
     GST_OBJECT_LOCK(self);
     self->stats.filtered++;
     self->stats.step = self->output.ladder.step;
-    self->stats.degraded += self->stats.step != STEP_AS_SET;
-    self->stats.filter_time += *cost;
+    self->stats.degraded += self->stats.step != STEP_AS_SET || report.out_of_time;
+    self->stats.filter_time += effort->filter;
     GST_OBJECT_UNLOCK(self);
     messages_report_rain(self, item, &report);
     return GST_FLOW_OK;
@@ -151,7 +158,7 @@ GstFlowReturn output_frame(GstDerain *self, Item *item, int lookahead)
     if (pace.overload != GST_DERAIN_OVERLOAD_DEGRADE)
         self->output.ladder = (Ladder){0};
     /* The filter is left out of step, which only a flush or a stop can follow. */
-    if (!adopt_properties(self, item) || !configure(self, item, lookahead))
+    if (!adopt_properties(self, item) || !configure(self, item, &pace, lookahead))
         return GST_FLOW_ERROR;
 
     if (item->unwanted) {
@@ -172,7 +179,7 @@ GstFlowReturn output_frame(GstDerain *self, Item *item, int lookahead)
         return flow;
     }
     Effort effort = {.interval = item->interval};
-    flow = filter_into(self, item, buffer, &effort.filter);
+    flow = filter_into(self, item, buffer, &effort);
     if (flow != GST_FLOW_OK) {
         gst_buffer_unref(buffer);
         return flow;

@@ -117,6 +117,7 @@ typedef struct {
 typedef struct {
     double rain_level; /* 0 when dry, up to 1, smoothed */
     bool raining;
+    bool out_of_time; /* the time limit passed, so the frame came out unfiltered */
     DerainTimes times;
 } DerainReport;
 
@@ -134,6 +135,10 @@ DERAIN_API void derain_filter_free(DerainFilter *filter);
  * reference to the model. On failure the old settings stay. */
 DERAIN_API bool derain_filter_configure(DerainFilter *filter, const DerainSettings *settings,
                                         GError **error);
+
+/* A pull that takes longer than this gives up filtering, and passes its frame on as it came. There
+ * is no limit at first, or with 0. It is for the thread that pulls. */
+DERAIN_API void derain_filter_set_time_limit(DerainFilter *filter, double seconds);
 
 /* Copies the frame into the filter's queue, which the caller bounds by pulling. */
 DERAIN_API void derain_filter_push(DerainFilter *filter, const DerainFrame *frame);

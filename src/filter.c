@@ -7,6 +7,7 @@
 #include "video/stopwatch.h"
 #include "video/track.h"
 
+#include <math.h>
 #include <pthread.h>
 
 #define MIN_INTERLACED_HEIGHT 4 /* below it, a field would have no chroma */
@@ -32,6 +33,7 @@ struct DerainFilter {
 
     int frames_to_split; /* the pushing thread's */
 
+    gint64 time_limit; /* in microseconds; 0 is none */
     Weather weather;
     int last_n_fields; /* 0 before the first frame */
 };
@@ -106,6 +108,11 @@ bool derain_filter_configure(DerainFilter *filter, const DerainSettings *setting
     pthread_mutex_unlock(&filter->lock);
     derain_model_unref(old_model);
     return true;
+}
+
+void derain_filter_set_time_limit(DerainFilter *filter, double seconds)
+{
+    filter->time_limit = seconds > 0 ? (gint64)ceil(MIN(seconds, G_MAXINT) * G_USEC_PER_SEC) : 0;
 }
 
 static Track *track_of(DerainFilter *filter, int n_fields, int field)
@@ -217,19 +224,23 @@ bool derain_filter_pull(DerainFilter *filter, const DerainFrame *frame, DerainRe
         forget(filter);
     filter->last_n_fields = queued->n_fields;
 
-    DerainTimes times = {.copies = queued->copy_time};
+    DerainReport outcome = {.times.copies = queued->copy_time};
+    gint64 deadline = filter->time_limit ? g_get_monotonic_time() + filter->time_limit : 0;
     for (int field = 0; frame && field < queued->n_fields; field++) {
         TrackJob job = {
             .output = {&filter->settings, queued->pictures[field], &queued->original, frame},
             .next = next ? next->pictures[field] : NULL,
             .alone = alone,
+            .budget = {filter->settings.n_threads, deadline},
             .weather = &filter->weather,
-            .times = &times,
+            .report = &outcome,
         };
         track_filter(track_of(filter, queued->n_fields, field), &job);
     }
+    outcome.rain_level = filter->weather.level;
+    outcome.raining = filter->weather.raining;
     if (report)
-        *report = (DerainReport){filter->weather.level, filter->weather.raining, times};
+        *report = outcome;
     recycle(filter, queued);
     return true;
 }

@@ -46,7 +46,18 @@ typedef struct NnPlan NnPlan;
 NnPlan *nn_plan_new(const NnModel *model, const char *name, int width, int height, GError **error);
 void nn_plan_free(NnPlan *plan);
 
+typedef struct {
+    int max_threads; /* 0 is all */
+    gint64 deadline; /* by g_get_monotonic_time(); 0 is none */
+} NnBudget;
+
+static inline bool nn_budget_is_spent(NnBudget budget)
+{
+    return budget.deadline && g_get_monotonic_time() >= budget.deadline;
+}
+
 /* `wanted` has a byte for each NN_WINDOW square, row by row, or is NULL for all. Wanted squares
- * get exactly what a whole run gives; the others hold anything. */
-void nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
-                 int max_threads);
+ * get exactly what a whole run gives; the others hold anything, as all do if this returns false:
+ * then the deadline has passed. */
+bool nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
+                 NnBudget budget);

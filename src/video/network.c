@@ -87,11 +87,12 @@ void network_free(Network *network)
     g_free(network);
 }
 
-void network_run(Network *network, int n_threads)
+bool network_run(Network *network, NnBudget budget)
 {
     const uint8_t *wanted = network->model->input == MODEL_VIDEO ? network->wanted : NULL;
-    nn_plan_run(network->plan, network->input, network->output, wanted, n_threads);
-    if (network->attention_plan)
-        nn_plan_run(network->attention_plan, network->input, network->attention, NULL, n_threads);
-    network->has_run = true;
+    network->has_run =
+        nn_plan_run(network->plan, network->input, network->output, wanted, budget) &&
+        (!network->attention_plan ||
+         nn_plan_run(network->attention_plan, network->input, network->attention, NULL, budget));
+    return network->has_run;
 }

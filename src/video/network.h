@@ -15,7 +15,7 @@ typedef struct {
 
     NnPlan *plan, *attention_plan; /* the second only for the attention view */
     NnImage input, output, attention;
-    bool has_run;
+    bool has_run; /* to its end */
 
     int window_columns, window_rows;
     uint8_t *wanted; /* the windows to run; the others count as free of rain */
@@ -26,7 +26,8 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
                      const Layout *layout, GError **error);
 void network_free(Network *network);
 
-void network_run(Network *network, int n_threads);
+/* Returns false if it ran out of time. */
+bool network_run(Network *network, NnBudget budget);
 
 /* A row of pixels of one of a tensor's planes of cells. */
 static inline uint8_t *cells_row(NnImage tensor, int plane, int y)

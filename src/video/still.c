@@ -128,7 +128,7 @@ static void write_rgb(const Output *output, const Network *network)
                             gain * channel_change(network, c, x, y));
 }
 
-void still_filter(const Output *output, Network *network, DerainTimes *times)
+bool still_filter(const Output *output, Network *network, NnBudget budget, DerainTimes *times)
 {
     const DerainSettings *settings = output->settings;
     bool rgb = network->model->input == MODEL_RGB;
@@ -142,8 +142,10 @@ void still_filter(const Output *output, Network *network, DerainTimes *times)
         else
             memcpy(cells_row(network->input, 0, y), plane_at(luma, 0, y), network->width);
     }
-    network_run(network, settings->n_threads);
+    bool in_time = network_run(network, budget);
     times->network += stopwatch_lap(&watch);
+    if (!in_time)
+        return false;
 
     Blend blend = {output->input, network, NULL};
     Picture *clean = rgb ? output_write(output, apply_rgb_band, &colours, network)
@@ -153,4 +155,5 @@ void still_filter(const Output *output, Network *network, DerainTimes *times)
         (settings->view == DERAIN_VIEW_OUTPUT || settings->view == DERAIN_VIEW_SPLIT))
         write_rgb(output, network);
     times->blend += stopwatch_lap(&watch);
+    return true;
 }

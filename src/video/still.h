@@ -3,4 +3,5 @@
 
 #include "video/output.h"
 
-void still_filter(const Output *output, Network *network, DerainTimes *times);
+/* Writes nothing, and returns false, if it runs out of time. */
+bool still_filter(const Output *output, Network *network, NnBudget budget, DerainTimes *times);

@@ -45,7 +45,7 @@ static Picture *pass_through(const TrackJob *job, const Network *network)
 {
     Stopwatch watch = stopwatch_start();
     Picture *same = output_write(&job->output, NULL, NULL, network);
-    job->times->copies += stopwatch_lap(&watch);
+    job->report->times.copies += stopwatch_lap(&watch);
     return same;
 }
 
@@ -54,8 +54,16 @@ static Picture *apply(const TrackJob *job, BandFilter filter, const void *contex
 {
     Stopwatch watch = stopwatch_start();
     Picture *clean = output_write(&job->output, filter, context, network);
-    job->times->blend += stopwatch_lap(&watch);
+    job->report->times.blend += stopwatch_lap(&watch);
     return clean;
+}
+
+/* Returns whether it wrote the frame. */
+static bool filter_still(const TrackJob *job, Network *network)
+{
+    bool in_time = still_filter(&job->output, network, job->budget, &job->report->times);
+    job->report->out_of_time |= !in_time;
+    return in_time;
 }
 
 static bool filter_photo(const Track *track, const TrackJob *job)
@@ -65,9 +73,9 @@ static bool filter_photo(const Track *track, const TrackJob *job)
     if (!network_prepare(&network, model_builtin(settings->network, true), settings,
                          &track->store.layout, NULL))
         return false;
-    still_filter(&job->output, network, job->times);
+    bool written = filter_still(job, network);
     network_free(network);
-    return true;
+    return written;
 }
 
 static bool align(Track *track, const TrackJob *job)
@@ -108,14 +116,17 @@ static bool analyse(Track *track, const TrackJob *job)
     }
     if (run) {
         alignment_feed(alignment, network, settings->n_threads);
-        job->times->alignment += stopwatch_lap(&watch);
-        network_run(network, settings->n_threads);
-        job->times->network += stopwatch_lap(&watch);
+        job->report->times.alignment += stopwatch_lap(&watch);
+        bool in_time = network_run(network, job->budget);
+        job->report->times.network += stopwatch_lap(&watch);
+        job->report->out_of_time |= !in_time;
+        if (!in_time)
+            return false;
     }
     if (telling && video)
         weather_observe(weather, run ? evidence_of_removal(alignment, network, settings->n_threads)
                                      : (Removal){0});
-    job->times->alignment += stopwatch_lap(&watch);
+    job->report->times.alignment += stopwatch_lap(&watch);
     return run;
 }
 
@@ -125,11 +136,10 @@ static void filter_new_picture(Track *track, const TrackJob *job)
     Network *network = track->network;
     bool ran = analyse(track, job);
 
-    if (network->model->input != MODEL_VIDEO)
-        still_filter(&job->output, network, job->times);
-    else if (ran && weather_is_awake(job->weather))
+    bool still = network->model->input != MODEL_VIDEO;
+    if (ran && weather_is_awake(job->weather))
         clean = apply(job, blend_band, &(Blend){input, network, &track->alignment}, network);
-    else if (!job->alone || !filter_photo(track, job))
+    else if (still ? !filter_still(job, network) : !job->alone || !filter_photo(track, job))
         clean = pass_through(job, ran ? network : NULL);
 
     /* A guess from one picture is no reference: its faults would be handed on. */
@@ -144,11 +154,11 @@ static void filter_repeat(Track *track, const TrackJob *job)
         history->n_repeats++;
     else if (speaks_for_weather(track))
         weather_observe(job->weather, (Removal){0});
+    if (track->network->model->input != MODEL_VIDEO && filter_still(job, track->network))
+        return;
     const Network *network = track->network->has_run ? track->network : NULL;
     Picture *clean = NULL;
-    if (track->network->model->input != MODEL_VIDEO)
-        still_filter(&job->output, track->network, job->times);
-    else if (history->output != history->input)
+    if (history->output != history->input)
         clean = apply(job, history_repeat_band, &(Repeat){history, job->output.input}, network);
     else
         clean = pass_through(job, network);

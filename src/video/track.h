@@ -25,8 +25,9 @@ typedef struct {
     Output output;
     Picture *next; /* NULL if there is none to use */
     bool alone;    /* all that the stream has shown */
+    NnBudget budget;
     Weather *weather;
-    DerainTimes *times;
+    DerainReport *report; /* for the times, and for running out of time */
 } TrackJob;
 
 void track_filter(Track *track, const TrackJob *job);

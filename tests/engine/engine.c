@@ -153,7 +153,7 @@ static void test_strides(gconstpointer test)
         }
         g_autofree uint8_t *expected = g_memdup2(buffers->pdata[1], size);
         memset(buffers->pdata[1], UNTOUCHED, size);
-        nn_plan_run(packed->plan, spread[0], spread[1], NULL, 0);
+        nn_plan_run(packed->plan, spread[0], spread[1], NULL, (NnBudget){0});
         g_assert_cmpmem(buffers->pdata[1], size, expected, size);
     }
 }

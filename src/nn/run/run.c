@@ -8,6 +8,7 @@ typedef struct {
     const NnPlan *plan;
     NnImage input, output;
     bool skips;
+    NnBudget budget;
     const Pass *pass;
 } Run;
 
@@ -268,6 +269,8 @@ static void run_tile(void *context, G_GNUC_UNUSED int job, int worker_index)
     const Pass *pass = run->pass;
     const Canvas *canvas = &run->plan->canvases[pass->grid];
     Worker *worker = &run->plan->workers[worker_index];
+    if (nn_budget_is_spent(run->budget))
+        return;
 
     int tile = take_tile(run, worker), per_column = pass->n_tiles / pass->n_columns;
     int left = tile / per_column * pass->tile_width, top = tile % per_column * pass->tile_height;
@@ -279,14 +282,17 @@ static void run_tile(void *context, G_GNUC_UNUSED int job, int worker_index)
         run_row(run, worker, left, right, top + (worker->direction > 0 ? i : height - 1 - i));
 }
 
-void nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
-                 int max_threads)
+bool nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wanted,
+                 NnBudget budget)
 {
-    Run run = {plan, input, output, .skips = wanted != NULL};
+    Run run = {plan, input, output, .skips = wanted != NULL, .budget = budget};
     if (wanted)
         sum_wanted(plan, wanted);
     for (run.pass = plan->passes; run.pass < plan->passes + plan->n_passes; run.pass++) {
-        place_workers(plan, run.pass, max_threads);
-        pool_run(run_tile, &run, run.pass->n_tiles, max_threads);
+        place_workers(plan, run.pass, budget.max_threads);
+        pool_run(run_tile, &run, run.pass->n_tiles, budget.max_threads);
+        if (nn_budget_is_spent(budget))
+            return false;
     }
+    return true;
 }
