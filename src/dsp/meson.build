@@ -1,7 +1,5 @@
 # Built for any CPU of the architecture.
-dsp_sources = files('cpu.c', 'pixel.c')
-dsp_sources += files('nn_kernels.c', 'nn_winograd.c')
-dsp_sources += files('motion_kernels.c')
+dsp_sources = files('cpu.c', 'motion_kernels.c', 'nn_kernels.c', 'nn_winograd.c', 'pixel.c')
 
 library_deps += dependency('orc-0.4', version: '>= 0.4.32')
 orcc = [find_program('orcc', native: true), '--include', 'stdint.h', '--internal']
@@ -11,34 +9,17 @@ foreach kind, file : {'header': 'pixel_orc.h', 'implementation': 'pixel_orc.c'}
 endforeach
 
 # Each instruction set is a library with its own flags, entered only if cpu_flags() allows.
-avx2_sources = []
-avx2_sources += files('x86/nn_avx2.c')
-avx2_sources += files('x86/motion_avx2.c')
-
-avx_vnni_sources = []
-avx_vnni_sources += files('x86/nn_avx_vnni.c')
-
-avx512_vnni_sources = []
-avx512_vnni_sources += files('x86/nn_avx512_vnni.c')
-
-neon_sources = []
-neon_sources += files('arm/nn_neon.c')
-neon_sources += files('arm/motion_neon.c')
-
-neon_dotprod_sources = []
-neon_dotprod_sources += files('arm/nn_neon_dotprod.c')
-
 avx2_args = ['-mavx2', '-mfma']
 avx512_args = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni']
 instruction_sets = {
   'x86_64': [
-    ['avx2', avx2_sources, avx2_args],
-    ['avx-vnni', avx_vnni_sources, avx2_args + '-mavxvnni'],
-    ['avx512-vnni', avx512_vnni_sources, avx2_args + avx512_args],
+    ['x86', 'avx2', avx2_args],
+    ['x86', 'avx_vnni', avx2_args + '-mavxvnni'],
+    ['x86', 'avx512_vnni', avx2_args + avx512_args],
   ],
   'aarch64': [
-    ['neon', neon_sources, []],
-    ['neon-dotprod', neon_dotprod_sources, ['-march=armv8.2-a+dotprod']],
+    ['arm', 'neon', []],
+    ['arm', 'neon_dotprod', ['-march=armv8.2-a+dotprod']],
   ],
 }
 
@@ -53,13 +34,13 @@ endif
 
 dsp_libraries = []
 foreach set : instruction_sets.get(host_machine.cpu_family(), [])
-  if set[1].length() > 0
-    dsp_libraries += static_library('dsp-' + set[0], set[1],
-      c_args: simd_args + set[2],
-      dependencies: library_deps,
-      include_directories: src_inc,
-      gnu_symbol_visibility: 'hidden',
-      pic: true,
-    )
-  endif
+  dsp_libraries += static_library('dsp-' + set[1],
+    set[0] / 'motion_@0@.c'.format(set[1]),
+    set[0] / 'nn_@0@.c'.format(set[1]),
+    c_args: simd_args + set[2],
+    dependencies: library_deps,
+    include_directories: src_inc,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
 endforeach

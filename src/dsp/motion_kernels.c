@@ -157,9 +157,15 @@ const MotionKernels motion_kernels_c = {
 const MotionKernels *motion_kernels(void)
 {
 #if defined(__x86_64__)
+    if (cpu_flags() & CPU_AVX512_VNNI)
+        return &motion_kernels_avx512_vnni;
+    if (cpu_flags() & CPU_AVX_VNNI)
+        return &motion_kernels_avx_vnni;
     if (cpu_flags() & CPU_AVX2)
         return &motion_kernels_avx2;
 #elif defined(__aarch64__)
+    if (cpu_flags() & CPU_NEON_DOTPROD)
+        return &motion_kernels_neon_dotprod;
     if (cpu_flags() & CPU_NEON)
         return &motion_kernels_neon;
 #endif

@@ -133,28 +133,6 @@ subusb w, y, black
 minub d, d, w
 subb clean, y, d
 
-# Moves chroma as far as both references agree, less a step of noise, and by at most `limit`.
-.function pixel_blend_chroma
-.dest 1 clean uint8_t
-.source 1 chroma uint8_t
-.source 1 first uint8_t
-.source 1 second uint8_t
-.source 1 limit uint8_t
-.temp 1 c
-.temp 1 up
-.temp 1 down
-loadb c, chroma
-minub up, first, second
-subusb up, up, c
-subusb up, up, 1
-minub up, up, limit
-maxub down, first, second
-subusb down, c, down
-subusb down, down, 1
-minub down, down, limit
-addb c, c, up
-subb clean, c, down
-
 # How far `after` is below `before`, on top of `black`.
 .function pixel_removed
 .dest 1 removed uint8_t

@@ -2,6 +2,7 @@ video_sources = files(
   'alignment.c',
   'blend.c',
   'builtin.c',
+  'chroma.c',
   'evidence.c',
   'features.c',
   'format.c',

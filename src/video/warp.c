@@ -98,6 +98,9 @@ void warp(uint8_t *out, ptrdiff_t stride, Rect area, const Plane *reference,
         int y0 = MAX(y, area.y), y1 = MIN(y + job.down.tile, bottom);
         for (int x = area.x & -job.across.tile; x < right; x += job.across.tile) {
             int x0 = MAX(x, area.x), x1 = MIN(x + job.across.tile, right);
+            if (x % 64 == 0)
+                for (int row = y; row < y + job.down.tile; row++)
+                    __builtin_prefetch(plane_at(reference, x + 128, row + 2));
             uint8_t *to = out + (y0 - area.y) * stride + (x0 - area.x);
             /* A narrow tile may spill to its right, where the next ones will write. */
             if (x == x0 && x + job.width <= right && y1 - y0 == job.down.tile) {

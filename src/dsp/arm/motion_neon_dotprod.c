@@ -1,0 +1,3 @@
+#include "dsp/arm/motion_arm.h"
+
+const MotionKernels motion_kernels_neon_dotprod = MOTION_KERNEL_TABLE;
