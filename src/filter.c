@@ -38,20 +38,13 @@ struct DerainFilter {
     int last_n_fields; /* 0 before the first frame */
 };
 
-G_GNUC_PRINTF(2, 3) static bool refuse(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error,
-                      g_error_new_valist(DERAIN_ERROR, DERAIN_ERROR_ARGUMENT, format, arguments));
-    va_end(arguments);
-    return false;
-}
-
 static bool check_range(const char *name, double value, int low, int high, GError **error)
 {
-    return (value >= low && value <= high) ||
-           refuse(error, "%s is %g, but must be from %d to %d", name, value, low, high);
+    if (value >= low && value <= high)
+        return true;
+    g_set_error(error, DERAIN_ERROR, DERAIN_ERROR_ARGUMENT, "%s is %g, but must be from %d to %d",
+                name, value, low, high);
+    return false;
 }
 
 DerainFilter *derain_filter_new(const DerainVideoInfo *info, GError **error)

@@ -1,6 +1,5 @@
 /* One input and its output, both open. Their names never reach libav. */
-#ifndef CLI_JOB_H
-#define CLI_JOB_H
+#pragma once
 
 #include "options.h"
 #include "report.h"
@@ -13,5 +12,3 @@ typedef struct {
     FILE *input, *output;
     int64_t input_size; /* negative for a pipe */
 } Job;
-
-#endif

@@ -207,3 +207,9 @@ void libav_set_duration(AVFrame *frame, int64_t duration)
     frame->pkt_duration = duration;
 #endif
 }
+
+void libav_drop_side_data(AVFrame *frame)
+{
+    while (frame->nb_side_data)
+        av_frame_remove_side_data(frame, frame->side_data[0]->type);
+}

@@ -1,6 +1,5 @@
 /* libav's errors, files and memory in our terms, and what differs between its versions. */
-#ifndef CLI_LIBAV_H
-#define CLI_LIBAV_H
+#pragma once
 
 #include "error.h"
 
@@ -41,6 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AVIOContext, libav_free_io)
 bool libav_is_interlaced(const AVFrame *frame);
 bool libav_is_top_field_first(const AVFrame *frame);
 void libav_set_duration(AVFrame *frame, int64_t duration);
+void libav_drop_side_data(AVFrame *frame);
 
 /* What a raw stream says of itself, or 0. */
 AVRational libav_coded_frame_rate(const AVStream *stream);
@@ -60,6 +60,4 @@ intptr_t libav_get_serial(const AVFrame *frame);
 #define LIBAV_FLAG_SERIALS AV_CODEC_FLAG_COPY_OPAQUE
 #else
 #define LIBAV_FLAG_SERIALS 0
-#endif
-
 #endif

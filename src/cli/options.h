@@ -1,5 +1,4 @@
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#pragma once
 
 #include "container/mp4/file.h"
 #include "derain.h"
@@ -20,5 +19,3 @@ typedef struct {
 bool options_parse(Options *options, int argc, char **argv, GError **error);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
-
-#endif

@@ -1,6 +1,5 @@
 /* A file that appears under its name only when it is whole. One is open at a time. */
-#ifndef CLI_OUTPUT_H
-#define CLI_OUTPUT_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ bool output_commit(Output *output, const struct stat *like, bool replace, GError
 /* Removes the file, unless it was committed. */
 void output_clear(Output *output);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
-
-#endif

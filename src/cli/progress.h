@@ -1,6 +1,5 @@
 /* A bar on standard error, if that is a terminal. */
-#ifndef CLI_PROGRESS_H
-#define CLI_PROGRESS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@ void progress_start(const char *name);
 void progress_update(int64_t frames, double fraction);
 
 void progress_clear(void);
-
-#endif

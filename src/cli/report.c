@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#define MAX_WARNINGS 100 /* a damaged file can have a million boxes to warn of */
+
 static void free_track(void *data)
 {
     TrackReport *track = data;
@@ -36,7 +38,10 @@ void report_warn(Report *report, const char *format, ...)
 
     static GMutex lock;
     g_mutex_lock(&lock);
-    if (!g_ptr_array_find_with_equal_func(report->warnings, text, g_str_equal, NULL))
+    if (report->warnings->len == MAX_WARNINGS)
+        g_ptr_array_add(report->warnings, g_strdup("further warnings are left out"));
+    if (report->warnings->len < MAX_WARNINGS &&
+        !g_ptr_array_find_with_equal_func(report->warnings, text, g_str_equal, NULL))
         g_ptr_array_add(report->warnings, g_steal_pointer(&text));
     g_mutex_unlock(&lock);
 }

@@ -1,6 +1,5 @@
 /* What became of one input file. */
-#ifndef CLI_REPORT_H
-#define CLI_REPORT_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -53,5 +52,3 @@ void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints the error, or else the warnings. */
 void report_print(const Report *report);
-
-#endif

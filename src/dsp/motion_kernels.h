@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MOTION_BLOCK 16   /* the side of a matched block, and of the largest predicted one */
+#define MOTION_BLOCK 16    /* the side of a matched block, and of the largest predicted one */
 #define MOTION_OVERREAD 15 /* pixels that `predict` may read to the right of its block */
 
 /* Sums over a block of the products of its gradients (x, y), taken over two pixels, and of its
@@ -31,7 +31,8 @@ typedef struct {
     void (*predict)(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride,
                     int width, int height, int phase_x, int phase_y);
     /* Blends four whole blocks, top left to bottom right, by the weights out of 64 that each
-     * column gives the right ones and each row the bottom ones. Sizes as for `predict`, but it reads the weights of 16 columns. */
+     * column gives the right ones and each row the bottom ones. Sizes as for `predict`, but it
+     * reads the weights of 16 columns. */
     void (*mix)(uint8_t *out, ptrdiff_t stride, const uint8_t *corners, const uint8_t *right,
                 const uint8_t *bottom, int width, int height);
 
@@ -43,7 +44,8 @@ typedef struct {
 /* The fastest that cpu_flags() allows. All give the same results. */
 const MotionKernels *motion_kernels(void);
 
-extern const MotionKernels motion_kernels_c, motion_kernels_avx2, motion_kernels_avx_vnni, motion_kernels_avx512_vnni, motion_kernels_neon, motion_kernels_neon_dotprod;
+extern const MotionKernels motion_kernels_c, motion_kernels_avx2, motion_kernels_avx_vnni,
+    motion_kernels_avx512_vnni, motion_kernels_neon, motion_kernels_neon_dotprod;
 extern const int8_t motion_taps[16][4];
 
 /* Faint rain needs fine steps: differences count four times up to the knee, then once. */

@@ -5,7 +5,7 @@
 
 typedef struct {
     Picture *picture;
-    Picture *unfiltered; /* as it came in: the same, unless `picture` is our output */
+    Picture *unfiltered; /* as it came in, with luma at the alignment's scale ready */
     MotionField *field;
     const Plane *aligned; /* luma at the alignment's scale */
 } Reference;

@@ -19,8 +19,8 @@
 
 /* The video model's plane of logits that rain is falling, one for each column of a row of cells. */
 #define FALLING_PLANE 3
-#define FALLING_SURE (128 + 3 * 16) /* odds of 20 to 1 */
-#define FALLING_NEEDED 8            /* in a tile */
+#define FALLING_SURE (FEATURES_ZERO + 3 * FEATURES_ONE / 4) /* a logit of 3: odds of 20 to 1 */
+#define FALLING_NEEDED 8                                    /* in a tile */
 
 typedef struct Survey Survey;
 typedef void (*Inspect)(Survey *survey, Rect area);
@@ -97,9 +97,6 @@ static double share(const Survey *survey, int tiles)
 
 Spikes evidence_of_spikes(const Alignment *alignment, int n_threads)
 {
-    /* What is missing must be worked out before the threads share it. */
-    for (int i = 0; i < 2; i++)
-        picture_luma(alignment->references[i].unfiltered, alignment->scale);
     Survey survey = {.alignment = alignment, .inspect = inspect_spikes};
     survey_run(&survey, n_threads);
     return (Spikes){share(&survey, survey.rainy_tiles), share(&survey, survey.dark_tiles)};

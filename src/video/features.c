@@ -5,14 +5,12 @@
 
 #include "dsp/motion_kernels.h"
 
-#define ZERO 128 /* of the input's grid */
-#define ONE 64
-
 /* Rises steeply at first: whether something moves at all matters more than how fast. */
 static uint8_t length_channel(int x, int y)
 {
     int length = abs(x) + abs(y);
-    return (uint8_t)(ZERO + MIN(2 * length, 32) + MIN(length / 2, 48) + MIN(length / 16, 47));
+    return (uint8_t)(FEATURES_ZERO + MIN(2 * length, 32) + MIN(length / 2, 48) +
+                     MIN(length / 16, 47));
 }
 
 static void write_context(uint8_t *out, int first, int end, int y,
@@ -24,8 +22,8 @@ static void write_context(uint8_t *out, int first, int end, int y,
     const MotionVector *far = motion_field_row(references[1].field, row);
     /* Steady motion makes the second vector this multiple of the first. */
     int steady = sides == FEATURES_BOTH_SIDES ? -1 : sides == FEATURES_PAST ? 2 : 1;
-    uint8_t cell[4] = {ZERO + ONE * (sides == FEATURES_PAST),
-                       ZERO + ONE * (sides == FEATURES_SINGLE)};
+    uint8_t cell[4] = {FEATURES_ZERO + FEATURES_ONE * (sides == FEATURES_PAST),
+                       FEATURES_ZERO + FEATURES_ONE * (sides == FEATURES_SINGLE)};
 
     for (int x = first, known = -1; x < end; x += FEATURES_CELL) {
         int i = MIN((x + MOTION_STEP / 2) / MOTION_STEP, grid->columns - 1);

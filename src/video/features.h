@@ -7,6 +7,8 @@
 
 #define FEATURES_CELL 4
 #define FEATURES_CHANNELS 68
+#define FEATURES_ZERO 128 /* the codes of 0 and of a step of 1, in and out */
+#define FEATURES_ONE 64
 
 typedef enum {
     FEATURES_BOTH_SIDES, /* our previous output, and the next frame */

@@ -1,5 +1,7 @@
 #include "video/format.h"
 
+#include "video/plane.h"
+
 /* clang-format off */
 static const Format formats[DERAIN_FORMAT_COUNT] = {
 #define FORMAT(id, ...) [DERAIN_FORMAT_##id] = {.name = #id, __VA_ARGS__}
@@ -45,23 +47,18 @@ int format_n_planes(const Format *format)
     return last + 1;
 }
 
-static int subsample(int size, int shift)
-{
-    return (size + (1 << shift) - 1) >> shift;
-}
-
 int format_row_bytes(const Format *format, int plane, int width)
 {
     int bytes = 0;
     for (int c = 0; c < format->n_components; c++) {
         const FormatComponent *component = &format->components[c];
         if (component->plane == plane)
-            bytes = MAX(bytes, component->step * subsample(width, c ? format->chroma_shift_x : 0));
+            bytes = MAX(bytes, component->step * halved(width, c ? format->chroma_shift_x : 0));
     }
     return bytes;
 }
 
 int format_rows(const Format *format, int plane, int height)
 {
-    return subsample(height, plane ? format->chroma_shift_y : 0);
+    return halved(height, plane ? format->chroma_shift_y : 0);
 }

@@ -14,6 +14,8 @@ video_sources = files(
   'packing.c',
   'picture.c',
   'plane.c',
+  'rgb.c',
+  'rgb_model.c',
   'still.c',
   'track.c',
   'warp.c',

@@ -1,19 +1,22 @@
 #include "video/model.h"
 
 #include "video/builtin.h"
+#include "video/features.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <pthread.h>
 
 #define FORMAT_VERSION "1"
+#define REFUSE(error, ...)                                                                         \
+    (g_set_error(error, DERAIN_ERROR, DERAIN_ERROR_MODEL, __VA_ARGS__), false)
 
 static const struct {
     const char *name;
     NnType type;
     int input_channels, output_channels, attention_channels;
 } contracts[] = {
-    [MODEL_VIDEO] = {"video", NN_UINT8, 68, 52, 16},
+    [MODEL_VIDEO] = {"video", NN_UINT8, FEATURES_CHANNELS, 52, 16},
     [MODEL_LUMA] = {"luma", NN_UINT8, 16, 16, 16},
     [MODEL_RGB] = {"rgb", NN_FLOAT, 3, 3, 1},
 };
@@ -26,35 +29,25 @@ static const char *const stage_names[DERAIN_MAX_STAGES] = {
 static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
 static GPtrArray *loaded;
 
-G_GNUC_PRINTF(2, 3) static bool refuse(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error,
-                      g_error_new_valist(DERAIN_ERROR, DERAIN_ERROR_MODEL, format, arguments));
-    va_end(arguments);
-    return false;
-}
-
 static bool read_input_kind(DerainModel *model, GError **error)
 {
     const char *version = nn_model_metadata(model->graph, "derain.format");
     if (!version)
-        return refuse(error, "its metadata lacks derain.format, which must be " FORMAT_VERSION);
+        return REFUSE(error, "its metadata lacks derain.format, which must be " FORMAT_VERSION);
     if (!g_str_equal(version, FORMAT_VERSION))
-        return refuse(error, "its derain.format is '%s', but this version reads " FORMAT_VERSION,
+        return REFUSE(error, "its derain.format is '%s', but this version reads " FORMAT_VERSION,
                       version);
 
     const char *input = nn_model_metadata(model->graph, "derain.input");
     if (!input)
-        return refuse(error, "its metadata lacks derain.input, which must be video, luma or rgb");
+        return REFUSE(error, "its metadata lacks derain.input, which must be video, luma or rgb");
     for (size_t i = 0; i < G_N_ELEMENTS(contracts); i++) {
         if (g_str_equal(input, contracts[i].name)) {
             model->input = i;
             return true;
         }
     }
-    return refuse(error, "its derain.input is '%s', but must be video, luma or rgb", input);
+    return REFUSE(error, "its derain.input is '%s', but must be video, luma or rgb", input);
 }
 
 static const char *type_name(NnType type)
@@ -68,7 +61,7 @@ static bool check_tensor(const DerainModel *model, const char *name, NnTensorInf
     NnType type = contracts[model->input].type;
     if (tensor.type == type && tensor.channels == channels)
         return true;
-    return refuse(error, "'%s' has %d %s channels, but derain.input=%s needs %d %s channels", name,
+    return REFUSE(error, "'%s' has %d %s channels, but derain.input=%s needs %d %s channels", name,
                   tensor.channels, type_name(tensor.type), contracts[model->input].name, channels,
                   type_name(type));
 }
@@ -107,12 +100,12 @@ static bool read_outputs(DerainModel *model, GError **error)
         model->n_stages++;
     if (!model->n_stages)
         return has_output(model, "output") ||
-               refuse(error, "it has no output named 'output' or 'stage1'");
+               REFUSE(error, "it has no output named 'output' or 'stage1'");
 
     const char *text = nn_model_metadata(model->graph, "derain.stages");
     gint64 stages = model->n_stages;
     if (text && !g_ascii_string_to_signed(text, 10, 1, model->n_stages, &stages, NULL))
-        return refuse(error, "its derain.stages is '%s', but it has stages 1 to %d", text,
+        return REFUSE(error, "its derain.stages is '%s', but it has stages 1 to %d", text,
                       model->n_stages);
     model->default_stages = (int)stages;
     return true;
@@ -137,7 +130,7 @@ static DerainModel *model_parse(const char *name, const uint8_t *onnx, size_t si
     if (model->graph && read_input_kind(model, &cause) && check_tensors(model, &cause) &&
         read_outputs(model, &cause))
         return model;
-    refuse(error, "%s: %s", model->name, cause->message);
+    (void)REFUSE(error, "%s: %s", model->name, cause->message);
     model_free(model);
     return NULL;
 }
@@ -148,11 +141,11 @@ static bool check_file(const char *path, GError **error)
     g_autofree char *name = g_filename_display_name(path);
     GStatBuf file;
     if (g_stat(path, &file) != 0)
-        return refuse(error, "%s: %s", name, g_strerror(errno));
+        return REFUSE(error, "%s: %s", name, g_strerror(errno));
     if (!S_ISREG(file.st_mode))
-        return refuse(error, "%s: not a regular file", name);
+        return REFUSE(error, "%s: not a regular file", name);
     if (file.st_size > NN_MAX_FILE_SIZE)
-        return refuse(error, "%s: larger than the limit of %d MiB", name,
+        return REFUSE(error, "%s: larger than the limit of %d MiB", name,
                       (int)(NN_MAX_FILE_SIZE >> 20));
     return true;
 }
@@ -182,7 +175,7 @@ DerainModel *derain_model_load(const char *path, GError **error)
     g_autofree char *onnx = NULL;
     gsize size = 0;
     if (!g_file_get_contents(path, &onnx, &size, &cause)) {
-        refuse(error, "%s", cause->message);
+        (void)REFUSE(error, "%s", cause->message);
         return NULL;
     }
     DerainModel *model = model_parse(path, (const uint8_t *)onnx, size, error);

@@ -56,11 +56,9 @@ void motion_pyramid_build(MotionPyramid *pyramid, const Plane *picture)
     plane_pad(&pyramid->dark, 0, picture->height);
 
     for (int i = 1; i < MOTION_LEVELS; i++) {
-        const Plane *half = &pyramid->levels[i], *whole = half - 1;
-        MotionHalve halve = i <= DARK_LEVELS ? kernels->halve_dark : kernels->halve;
-        for (int y = 0; y < half->height; y++)
-            halve(plane_at(half, 0, y), plane_at(whole, 0, 2 * y), whole->stride, half->width);
-        plane_pad(half, 0, half->height);
+        const Plane *half = &pyramid->levels[i];
+        plane_halve(half, half - 1, 0, half->height,
+                    i <= DARK_LEVELS ? kernels->halve_dark : kernels->halve);
     }
 }
 

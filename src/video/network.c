@@ -16,7 +16,7 @@ static NnImage tensor_new(NnTensorInfo info, int width, int height)
 {
     int n_planes = info.type == NN_FLOAT ? info.channels : info.channels / 4;
     ptrdiff_t row = ((ptrdiff_t)width * 4 + 63) & -64;
-    return (NnImage){g_aligned_alloc(height, n_planes * row, 64), n_planes * row, row};
+    return (NnImage){pixels_alloc(height * n_planes * row), n_planes * row, row};
 }
 
 static bool plan_output(const Network *network, const char *name, NnPlan **plan, NnImage *tensor,
@@ -48,8 +48,8 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
         return true;
 
     int cell = model->input == MODEL_RGB ? 1 : FEATURES_CELL;
-    Network *new = g_new(Network, 1);
-    *new = (Network){
+    Network *made = g_new(Network, 1);
+    *made = (Network){
         .model = derain_model_ref(model),
         .output_name = output_name,
         .scale = scale,
@@ -57,19 +57,19 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
         .height = (halved(layout->height, scale) + cell - 1) & -cell,
     };
     if ((attention &&
-         !plan_output(new, "attention", &new->attention_plan, &new->attention, error)) ||
-        !plan_output(new, output_name, &new->plan, &new->output, error)) {
-        network_free(new);
+         !plan_output(made, "attention", &made->attention_plan, &made->attention, error)) ||
+        !plan_output(made, output_name, &made->plan, &made->output, error)) {
+        network_free(made);
         return false;
     }
-    new->input = tensor_new(nn_model_input(model->graph), new->width / cell, new->height / cell);
-    new->window_columns = (new->width + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
-    new->window_rows = (new->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
-    size_t n_windows = (size_t) new->window_columns *new->window_rows;
-    new->wanted = memset(g_malloc(n_windows), true, n_windows);
+    made->input = tensor_new(nn_model_input(model->graph), made->width / cell, made->height / cell);
+    made->window_columns = (made->width + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
+    made->window_rows = (made->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
+    size_t n_windows = (size_t)made->window_columns * made->window_rows;
+    made->wanted = memset(g_malloc(n_windows), true, n_windows);
 
     network_free(old);
-    *network = new;
+    *network = made;
     return true;
 }
 

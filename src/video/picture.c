@@ -110,7 +110,8 @@ void picture_finish_band(const Picture *picture, int band)
     }
     for (int scale = 1; scale <= layout->scale; scale++) {
         Rows rows = band_rows(luma_at(picture, scale)->height, scale, band);
-        plane_halve(luma_at(picture, scale), luma_at(picture, scale - 1), rows.first, rows.end);
+        plane_halve(luma_at(picture, scale), luma_at(picture, scale - 1), rows.first, rows.end,
+                    motion_kernels()->halve);
     }
 }
 
@@ -133,7 +134,7 @@ const Plane *picture_luma(Picture *picture, int scale)
         int next = ++picture->n_reduced;
         allocate_reduced(picture, next);
         const Plane *half = luma_at(picture, next);
-        plane_halve(half, luma_at(picture, next - 1), 0, half->height);
+        plane_halve(half, luma_at(picture, next - 1), 0, half->height, motion_kernels()->halve);
     }
     return luma_at(picture, scale);
 }

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "dsp/motion_kernels.h"
-
 #define HUGE_PAGE (2 << 20)
 
 void *pixels_alloc(size_t size)
@@ -54,10 +52,9 @@ void plane_pad(const Plane *plane, int first, int end)
         repeat_row(plane, end - 1, 1);
 }
 
-void plane_halve(const Plane *half, const Plane *whole, int first, int end)
+void plane_halve(const Plane *half, const Plane *whole, int first, int end, MotionHalve halve)
 {
-    const MotionKernels *kernels = motion_kernels();
     for (int y = first; y < end; y++)
-        kernels->halve(plane_at(half, 0, y), plane_at(whole, 0, 2 * y), whole->stride, half->width);
+        halve(plane_at(half, 0, y), plane_at(whole, 0, 2 * y), whole->stride, half->width);
     plane_pad(half, first, end);
 }

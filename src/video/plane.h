@@ -1,8 +1,7 @@
 /* An 8-bit picture inside a border of repeated edge pixels, which lets kernels read past it. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "dsp/motion_kernels.h"
 
 #define PLANE_BORDER 32
 
@@ -37,6 +36,6 @@ void plane_clear(Plane *plane);
 /* Fills the border beside rows `first` to `end` - 1, and above or below if they touch an edge. */
 void plane_pad(const Plane *plane, int first, int end);
 
-/* Sets and pads rows `first` to `end` - 1 of `half` as the 2x2 means of `whole`, which is padded.
- * Odd sizes round up. */
-void plane_halve(const Plane *half, const Plane *whole, int first, int end);
+/* Sets and pads rows `first` to `end` - 1 of `half` from `whole`, which is padded. Odd sizes round
+ * up. */
+void plane_halve(const Plane *half, const Plane *whole, int first, int end, MotionHalve halve);

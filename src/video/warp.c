@@ -11,6 +11,7 @@
 
 /* Corners that differ by no more than this, in sixteenths, are served by their mean. */
 #define SAME_MOTION 8
+#define CACHE_LINE 64
 
 /* How the tiles along one axis divide the cells. */
 typedef struct {
@@ -85,6 +86,15 @@ static void warp_tile(const Warp *warp, const MotionField *field, uint8_t *out, 
                        down->fade + (y & ((1 << down->cell_bits) - 1)), warp->width, down->tile);
 }
 
+/* Tiles cross too many rows at once for the processor to see them coming. */
+static void fetch_ahead(const Warp *warp, int x, int y)
+{
+    const Plane *reference = warp->reference;
+    for (int row = y; row < y + warp->down.tile; row++)
+        __builtin_prefetch(plane_at(reference, MIN(x + 2 * CACHE_LINE, reference->width),
+                                    MIN(row + 2, reference->height)));
+}
+
 void warp(uint8_t *out, ptrdiff_t stride, Rect area, const Plane *reference,
           const MotionField *field, int scale_x, int scale_y)
 {
@@ -98,9 +108,8 @@ void warp(uint8_t *out, ptrdiff_t stride, Rect area, const Plane *reference,
         int y0 = MAX(y, area.y), y1 = MIN(y + job.down.tile, bottom);
         for (int x = area.x & -job.across.tile; x < right; x += job.across.tile) {
             int x0 = MAX(x, area.x), x1 = MIN(x + job.across.tile, right);
-            if (x % 64 == 0)
-                for (int row = y; row < y + job.down.tile; row++)
-                    __builtin_prefetch(plane_at(reference, x + 128, row + 2));
+            if (x % CACHE_LINE == 0)
+                fetch_ahead(&job, x, y);
             uint8_t *to = out + (y0 - area.y) * stride + (x0 - area.x);
             /* A narrow tile may spill to its right, where the next ones will write. */
             if (x == x0 && x + job.width <= right && y1 - y0 == job.down.tile) {

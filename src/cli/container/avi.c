@@ -1,6 +1,6 @@
 #include "container/avi.h"
 
-#include "container/mp4/box.h"
+#include "span.h"
 
 #include <libavutil/avutil.h>
 #include <libavutil/intreadwrite.h>
@@ -12,7 +12,7 @@
 static void walk(const Job *job, int64_t at, int64_t end, int depth, int *budget)
 {
     uint8_t header[12] = {0};
-    while (end - at >= 8 && --*budget > 0 && job->report->warnings->len < 100 &&
+    while (end - at >= 8 && --*budget > 0 &&
            pread(fileno(job->input), header, sizeof header, at) >= 8) {
         const char *type = (const char *)header, *list = type + 8;
         const int64_t next = at + 8 + AV_RL32(header + 4);

@@ -1,9 +1,6 @@
-#ifndef CLI_AVI_H
-#define CLI_AVI_H
+#pragma once
 
 #include "job.h"
 
 /* Names as lost the chunks that libav passes over, where dashcams that write AVI keep their GPS. */
 void avi_name_unread_chunks(const Job *job);
-
-#endif

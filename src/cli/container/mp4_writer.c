@@ -73,7 +73,7 @@ static bool write_packet(Writer *writer, AVPacket *packet, GError **error)
     const bool ok = libav_check(data.data  ? 0
                                 : size < 0 ? size
                                            : AVERROR(EINVAL),
-                                "cannot write the output", error) &&
+                                CANNOT_WRITE, error) &&
                     mp4_splice_add(mp4->splice, track, &sample, data.data, position, error);
     av_free(bytes);
     return ok;

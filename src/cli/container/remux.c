@@ -147,7 +147,7 @@ static bool write_header(Remux *remux, GError **error)
         av_dict_set(&settings, "mpegts_m2ts_mode", "1", 0);
     const int code = avformat_write_header(remux->muxer, &settings);
     av_dict_free(&settings);
-    return libav_check(code, "cannot write the output", error);
+    return libav_check(code, CANNOT_WRITE, error);
 }
 
 /* Recordings that were joined end to end start their clock again. No muxer takes that, so every
@@ -193,8 +193,7 @@ static bool mux(Remux *remux, AVPacket *packet, GError **error)
     lane->output_dts = packet->dts;
     packet->stream_index = lane->output->index;
     packet->pos = -1;
-    return libav_check(av_interleaved_write_frame(remux->muxer, packet), "cannot write the output",
-                       error);
+    return libav_check(av_interleaved_write_frame(remux->muxer, packet), CANNOT_WRITE, error);
 }
 
 static bool start_track(Writer *writer, int stream, const AVCodecContext *encoder, GError **error)
@@ -253,7 +252,7 @@ static bool finish(Writer *writer, GError **error)
 {
     Remux *remux = (Remux *)writer;
     const Job *job = remux->input->job;
-    if (!libav_check(av_write_trailer(remux->muxer), "cannot write the output", error))
+    if (!libav_check(av_write_trailer(remux->muxer), CANNOT_WRITE, error))
         return false;
     if (remux->mp4 &&
         !mp4_file_carry_extras(remux->mp4, container_is_mp4(writer->container) ? job->output : NULL,
@@ -264,7 +263,7 @@ static bool finish(Writer *writer, GError **error)
     if (input_is(remux->input, "avi"))
         avi_name_unread_chunks(job);
     if (fflush(job->output) != 0)
-        return fail_errno(error, "cannot write the output");
+        return fail_errno(error, CANNOT_WRITE);
     audit_output(remux->input, remux->muxer);
     return true;
 }

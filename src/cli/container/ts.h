@@ -1,6 +1,5 @@
 /* MPEG-TS packets, read as they lie in the file. */
-#ifndef CLI_TS_H
-#define CLI_TS_H
+#pragma once
 
 #include "video/input.h"
 
@@ -35,5 +34,3 @@ int ts_stream_type(enum AVCodecID codec);
 
 /* Names as lost the streams that no table lists, where some dashcams keep their GPS. */
 void ts_name_hidden_streams(const Input *input);
-
-#endif

@@ -140,7 +140,7 @@ static bool copy_through(TsWriter *ts, int64_t position, GError **error)
     }
     if (read_error)
         return fail(error, "%s", read_error->message);
-    return !ferror(ts->job->output) || fail_errno(error, "cannot write the output");
+    return !ferror(ts->job->output) || fail_errno(error, CANNOT_WRITE);
 }
 
 static void append_time(GByteArray *pes, int kind, uint64_t time)
@@ -172,7 +172,7 @@ static bool put_picture(TsWriter *ts, const AVPacket *packet, GError **error)
         g_byte_array_append(pes, (uint8_t[]){0, 0, 0, 1, 0x46, 0x01, 0x50}, 7);
     g_byte_array_append(pes, packet->data, packet->size);
     put_unit(ts, pid, pes->data, pes->len, packet->flags & AV_PKT_FLAG_KEY);
-    return !ferror(ts->job->output) || fail_errno(error, "cannot write the output");
+    return !ferror(ts->job->output) || fail_errno(error, CANNOT_WRITE);
 }
 
 static bool write_packet(Writer *writer, AVPacket *packet, GError **error)

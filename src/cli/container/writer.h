@@ -3,8 +3,7 @@
  * libav's muxers drop whatever libav does not understand, which is where cameras keep their
  * telemetry. So from MP4 to MP4, and from MPEG-TS to MPEG-TS, we copy the input and replace its
  * pictures alone. Anything else is remuxed by libav, and what that loses is named. */
-#ifndef CLI_WRITER_H
-#define CLI_WRITER_H
+#pragma once
 
 #include "container/mp4/file.h"
 #include "video/input.h"
@@ -43,5 +42,3 @@ Writer *ts_writer_new(const Input *input);
 
 /* Takes over `file`, which is the input's if that is an MP4, and may be NULL. */
 Writer *remux_new(const Input *input, const AVOutputFormat *container, Mp4File *file);
-
-#endif

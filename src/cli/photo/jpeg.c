@@ -155,10 +155,10 @@ static void write_photo(GByteArray *out, Span encoded, const Metadata *metadata,
 {
     put_number(out, 0xff00 | SOI, 2);
     if (same)
-        put_span(out, (Span){metadata->own->data, metadata->own->len});
+        put_span(out, span_of_array(metadata->own));
     else
         put_portable(out, metadata, report);
-    put_segment(out, COM, (Span){0}, (Span){(const uint8_t *)tag, strlen(tag)});
+    put_segment(out, COM, (Span){0}, span_of_text(tag));
 
     Span rest = encoded;
     Segment segment = {0};

@@ -20,10 +20,3 @@ void metadata_keep(Metadata *metadata, Span whole, const char *name)
     if (name && names->len < 200 && !strstr(names->str, name))
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
 }
-
-Span span_after(Span span, Span prefix)
-{
-    return span.size >= prefix.size && !memcmp(span.data, prefix.data, prefix.size)
-               ? span_from(span, prefix.size)
-               : (Span){0};
-}

@@ -1,12 +1,11 @@
 /* What a photo holds besides its pixels. libav's encoders write none of it, so it is lifted from
  * the input's bytes and set into the encoder's, without being parsed. The pixels are never turned,
  * so EXIF's orientation stays true. */
-#ifndef CLI_METADATA_H
-#define CLI_METADATA_H
+#pragma once
 
-#include "container/mp4/box.h"
 #include "libav.h"
 #include "report.h"
+#include "span.h"
 
 typedef struct {
     int width, height;
@@ -39,11 +38,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Metadata, metadata_clear)
 
 /* `name` is NULL if no other format would miss it. */
 void metadata_keep(Metadata *metadata, Span whole, const char *name);
-
-/* A string literal, zero bytes and all. */
-#define LITERAL(text) ((Span){(const uint8_t *)(text), sizeof(text) - 1})
-
-/* What follows `prefix`, or a missing span. */
-Span span_after(Span span, Span prefix);
-
-#endif

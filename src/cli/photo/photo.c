@@ -28,7 +28,7 @@ static const PhotoFormat *read_file(const Job *job, GByteArray *bytes, GError **
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, job->input)) > 0;) {
         g_byte_array_append(bytes, buffer, size);
         for (size_t i = 0; !format && i < G_N_ELEMENTS(formats); i++)
-            format = formats[i]->matches((Span){bytes->data, bytes->len}) ? formats[i] : NULL;
+            format = formats[i]->matches(span_of_array(bytes)) ? formats[i] : NULL;
         if (!format)
             break;
         if (MAX(job->input_size, bytes->len) > MAX_FILE_SIZE) {
@@ -51,7 +51,7 @@ static AVFrame *decode(const PhotoFormat *format, Span file, GError **error)
         libav_need(avcodec_alloc_context3(avcodec_find_decoder(format->codec)));
     g_autoptr(AVPacket) packet = libav_need(av_packet_alloc());
     g_autoptr(AVFrame) frame = libav_need(av_frame_alloc());
-    decoder->max_pixels = (DERAIN_MAX_SIZE + 64) * DERAIN_MAX_SIZE;
+    decoder->max_pixels = FILTER_MAX_PIXELS;
     libav_must(av_new_packet(packet, file.size));
     memcpy(packet->data, file.data, file.size);
 
@@ -99,8 +99,7 @@ static AVPacket *encode(const Job *job, const PhotoFormat *format, const AVFrame
         return NULL;
     if (picture_loss(source->format, pixels))
         report_lost(job->report, "%s, in %s", picture_loss(source->format, pixels), format->name);
-    while (frame->nb_side_data)
-        av_frame_remove_side_data(frame, frame->side_data[0]->type);
+    libav_drop_side_data(frame);
     if (format == &photo_png && metadata->profile->len) {
         AVFrameSideData *profile = libav_need(
             av_frame_new_side_data(frame, AV_FRAME_DATA_ICC_PROFILE, metadata->profile->len));
@@ -152,7 +151,7 @@ bool photo_process(const Job *job, GError **error)
         return false;
     g_auto(Metadata) metadata;
     metadata_init(&metadata);
-    from->read(&metadata, (Span){bytes->data, bytes->len});
+    from->read(&metadata, span_of_array(bytes));
     if (!check(&metadata, from, error))
         return false;
 
@@ -182,5 +181,5 @@ bool photo_process(const Job *job, GError **error)
     if ((job->report->cut_off = metadata.cut_off))
         report_warn(job->report, "the photo is cut off after %u bytes", bytes->len);
     return fwrite(out->data, 1, out->len, job->output) == out->len ||
-           fail_errno(error, "cannot write the output");
+           fail_errno(error, CANNOT_WRITE);
 }

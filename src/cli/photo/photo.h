@@ -1,5 +1,4 @@
-#ifndef CLI_PHOTO_H
-#define CLI_PHOTO_H
+#pragma once
 
 #include "job.h"
 
@@ -7,5 +6,3 @@
 bool photo_is_wanted(const Job *job);
 
 bool photo_process(const Job *job, GError **error);
-
-#endif

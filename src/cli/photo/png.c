@@ -54,8 +54,9 @@ static void put_chunk(GByteArray *out, const char *type, Span prefix, Span data)
 {
     if (!data.size)
         return;
-    const size_t start = box_begin(out, type);
-    set_number(out, start, prefix.size + data.size, 4);
+    const size_t start = out->len;
+    put_number(out, prefix.size + data.size, 4);
+    put_span(out, span_of_text(type));
     put_span(out, prefix);
     put_span(out, data);
     put_number(out,
@@ -75,13 +76,12 @@ static void write_photo(GByteArray *out, Span encoded, const Metadata *metadata,
         if (!box_is(chunk.type, "IHDR"))
             continue;
         if (same) {
-            put_span(out, (Span){metadata->own->data, metadata->own->len});
+            put_span(out, span_of_array(metadata->own));
         } else {
             put_chunk(out, "eXIf", (Span){0}, metadata->exif);
             put_chunk(out, "iTXt", XMP, metadata->xmp);
         }
-        put_chunk(out, "iTXt", LITERAL("Comment\0\0\0\0\0"),
-                  (Span){(const uint8_t *)tag, strlen(tag)});
+        put_chunk(out, "iTXt", LITERAL("Comment\0\0\0\0\0"), span_of_text(tag));
     }
 }
 

@@ -92,7 +92,7 @@ static void write_photo(GByteArray *out, Span encoded, const Metadata *metadata,
     AV_WL24(features + 7, metadata->height - 1);
     put_span(out, LITERAL("RIFF\0\0\0\0WEBP"));
     put_chunk(out, "VP8X", (Span){features, sizeof features});
-    put_chunk(out, "ICCP", (Span){metadata->profile->data, metadata->profile->len});
+    put_chunk(out, "ICCP", span_of_array(metadata->profile));
 
     encoded = span_from(encoded, HEADER_SIZE);
     for (Box chunk; next_chunk(&encoded, &chunk);) {
@@ -106,7 +106,7 @@ static void write_photo(GByteArray *out, Span encoded, const Metadata *metadata,
     put_chunk(out, "EXIF", metadata->exif);
     put_chunk(out, "XMP ", (Span){(const uint8_t *)xmp->str, xmp->len});
     if (same)
-        put_span(out, (Span){metadata->own->data, metadata->own->len});
+        put_span(out, span_of_array(metadata->own));
     AV_WL32(out->data + 4, out->len - 8);
 }
 

@@ -1,6 +1,5 @@
 /* Changes of pixel format, for the few pictures that the filter or an encoder cannot take. */
-#ifndef CLI_CONVERT_H
-#define CLI_CONVERT_H
+#pragma once
 
 #include "libav.h"
 
@@ -21,5 +20,3 @@ AVFrame *picture_convert(struct SwsContext **scaler, const AVFrame *frame,
 
 /* Sets the size, format, colours and shape of pixels that an encoder is to get. */
 void picture_describe(AVCodecContext *encoder, const AVFrame *frame);
-
-#endif

@@ -1,8 +1,7 @@
-/* A format that the library lacks is filtered as an 8-bit stand-in, and the change is added to the
- * original. So alpha, low bits and every pixel without rain stay as they were. */
 #include "picture/filter.h"
 
 #include "picture/convert.h"
+#include "picture/stand_in.h"
 
 #include <libavutil/imgutils.h>
 
@@ -73,57 +72,6 @@ static enum AVPixelFormat choose_output_format(const AVFrame *frame)
     return frame->format;
 }
 
-static enum AVPixelFormat choose_stand_in(enum AVPixelFormat format)
-{
-    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(format);
-    if (picture_is_rgb(format))
-        return AV_PIX_FMT_RGB24;
-    if (layout->nb_components < 3 || layout->log2_chroma_w > 1 ||
-        layout->log2_chroma_h > layout->log2_chroma_w)
-        return AV_PIX_FMT_GRAY8;
-    return layout->log2_chroma_h   ? AV_PIX_FMT_YUV420P
-           : layout->log2_chroma_w ? AV_PIX_FMT_YUV422P
-                                   : AV_PIX_FMT_YUV444P;
-}
-
-/* Fills the stand-in from `source`; or, given `result`, adds the stand-in's change to that. */
-static void exchange(AVFrame *stand_in, const AVFrame *source, AVFrame *result)
-{
-    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(source->format);
-    const AVPixFmtDescriptor *small = av_pix_fmt_desc_get(stand_in->format);
-    g_autofree uint16_t *line = g_new(uint16_t, source->width);
-    for (int c = 0; c < small->nb_components; c++) {
-        const AVComponentDescriptor *to = &small->comp[c];
-        const int width = AV_CEIL_RSHIFT(source->width, c ? small->log2_chroma_w : 0);
-        const int height = AV_CEIL_RSHIFT(source->height, c ? small->log2_chroma_h : 0);
-        const int shift = layout->comp[c].depth - 8;
-        for (int y = 0; y < height; y++) {
-            uint8_t *row =
-                stand_in->data[to->plane] + y * stand_in->linesize[to->plane] + to->offset;
-            av_read_image_line(line, (const uint8_t **)source->data, source->linesize, layout, 0, y,
-                               c, width, 0);
-            if (!result) {
-                for (int x = 0; x < width; x++)
-                    row[x * to->step] = line[x] >> shift;
-                continue;
-            }
-            for (int x = 0; x < width; x++)
-                line[x] = row[x * to->step] << shift | (line[x] & ((1 << shift) - 1));
-            av_write_image_line(line, result->data, result->linesize, layout, 0, y, c, width);
-        }
-    }
-    for (int c = small->nb_components; result && c < layout->nb_components; c++) {
-        const bool chroma = layout->nb_components > 2 && c < 3;
-        const int width = AV_CEIL_RSHIFT(source->width, chroma ? layout->log2_chroma_w : 0);
-        const int height = AV_CEIL_RSHIFT(source->height, chroma ? layout->log2_chroma_h : 0);
-        for (int y = 0; y < height; y++) {
-            av_read_image_line(line, (const uint8_t **)source->data, source->linesize, layout, 0, y,
-                               c, width, 0);
-            av_write_image_line(line, result->data, result->linesize, layout, 0, y, c, width);
-        }
-    }
-}
-
 static DerainFrame view_of(const AVFrame *pixels, const AVFrame *source)
 {
     DerainFrame view = {.flags = libav_is_interlaced(source) ? DERAIN_FRAME_INTERLACED : 0};
@@ -151,11 +99,7 @@ Filter *filter_new(const AVFrame *like, const DerainSettings *settings, GError *
     filter->info = (DerainVideoInfo){find_format(filter->output_format), like->width, like->height,
                                      picture_is_full_range(like)};
     if (filter->info.format == DERAIN_FORMAT_COUNT) {
-        filter->stand_in = libav_need(av_frame_alloc());
-        filter->stand_in->format = choose_stand_in(filter->output_format);
-        filter->stand_in->width = like->width;
-        filter->stand_in->height = like->height;
-        libav_must(av_frame_get_buffer(filter->stand_in, 0));
+        filter->stand_in = stand_in_new(filter->output_format, like->width, like->height);
         filter->info.format = find_format(filter->stand_in->format);
     }
     /* Encoders read a little past the last row. */
@@ -193,7 +137,7 @@ bool filter_push(Filter *filter, const AVFrame *frame, GError **error)
         return false;
     g_queue_push_tail(&filter->sources, source);
     if (filter->stand_in)
-        exchange(filter->stand_in, source, NULL);
+        stand_in_fill(filter->stand_in, source);
     const DerainFrame view = view_of(filter->stand_in ? filter->stand_in : source, source);
     derain_filter_push(filter->derain, &view);
     return true;
@@ -221,8 +165,8 @@ AVFrame *filter_pull(Filter *filter, DerainReport *report)
     const DerainFrame view = view_of(filter->stand_in ? filter->stand_in : result, source);
     derain_filter_pull(filter->derain, &view, report);
     if (filter->stand_in) {
-        memset(result->buf[0]->data, 0, result->buf[0]->size); /* av_write_image_line ORs */
-        exchange(filter->stand_in, source, result);
+        memset(result->buf[0]->data, 0, result->buf[0]->size);
+        stand_in_apply(filter->stand_in, source, result);
     }
     return result;
 }

@@ -1,9 +1,11 @@
 /* libderain on libav's frames, in any pixel format. */
-#ifndef CLI_FILTER_H
-#define CLI_FILTER_H
+#pragma once
 
 #include "derain.h"
 #include "libav.h"
+
+/* A decoder counts its padding too. */
+#define FILTER_MAX_PIXELS ((DERAIN_MAX_SIZE + 64) * DERAIN_MAX_SIZE)
 
 typedef struct Filter Filter;
 
@@ -20,5 +22,3 @@ void filter_drain(Filter *filter);
 
 /* The next frame, with its source's properties, or NULL if none is ready. */
 AVFrame *filter_pull(Filter *filter, DerainReport *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* The encoders that we know how to set so that their work does not show. */
-#ifndef CLI_CODECS_H
-#define CLI_CODECS_H
+#pragma once
 
 #include "libav.h"
 #include "options.h"
@@ -24,5 +23,3 @@ bool codec_check_options(const Codec *codec, const Options *options, GError **er
 
 /* A context with the quality and speed set, not yet opened. */
 AVCodecContext *codec_new_context(const Codec *codec, const Options *options);
-
-#endif

@@ -1,5 +1,7 @@
 #include "video/decoder.h"
 
+#include "picture/filter.h"
+
 #define RING_SIZE 256 /* more packets than any decoder holds */
 #define TAIL_SIZE 4   /* damage this near the end means that the recording was cut off */
 
@@ -29,7 +31,7 @@ Decoder *decoder_new(const Input *input, AVStream *stream, GError **error)
     context->pkt_timebase = stream->time_base;
     context->thread_count = MIN(input->job->options->settings.n_threads, 16);
     context->flags |= LIBAV_FLAG_SERIALS | AV_CODEC_FLAG_UNALIGNED;
-    context->max_pixels = (DERAIN_MAX_SIZE + 64) * DERAIN_MAX_SIZE;
+    context->max_pixels = FILTER_MAX_PIXELS;
     if (!libav_check(avcodec_open2(context, codec, NULL), "cannot decode the video", error))
         g_clear_pointer(&decoder, decoder_free);
     return decoder;

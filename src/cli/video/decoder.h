@@ -1,6 +1,5 @@
 /* Decodes one video stream as far as it goes, and gives each frame its Origin. */
-#ifndef CLI_DECODER_H
-#define CLI_DECODER_H
+#pragma once
 
 #include "video/input.h"
 #include "video/origin.h"
@@ -18,5 +17,3 @@ AVFrame *decoder_receive(Decoder *decoder, Origin *origin);
 
 /* Warns of damage within the stream, and marks the report if the stream ends in damage. */
 void decoder_report_damage(const Decoder *decoder, Report *report);
-
-#endif

@@ -207,8 +207,7 @@ bool encoder_write(Encoder *encoder, const AVFrame *source, Origin *origin, GErr
     }
 
     /* The SEI carries these itself; the encoder would write some a second time. */
-    while (frame->nb_side_data)
-        av_frame_remove_side_data(frame, frame->side_data[0]->type);
+    libav_drop_side_data(frame);
     frame->pts = encoder->frames++;
     /* Whoever cuts or seeks finds key frames where the camera put them. */
     const bool key = codec->id == encoder->stream->codecpar->codec_id && origin->key;

@@ -1,6 +1,5 @@
 /* Encodes one video stream into a Writer, each frame with the time that it had in the input. */
-#ifndef CLI_ENCODER_H
-#define CLI_ENCODER_H
+#pragma once
 
 #include "container/writer.h"
 #include "video/codecs.h"
@@ -15,5 +14,3 @@ void encoder_free(Encoder *encoder);
 bool encoder_write(Encoder *encoder, const AVFrame *frame, Origin *origin, GError **error);
 
 bool encoder_finish(Encoder *encoder, GError **error);
-
-#endif

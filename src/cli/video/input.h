@@ -1,6 +1,5 @@
 /* Reads a video file's packets, and notices if it was cut off. */
-#ifndef CLI_INPUT_H
-#define CLI_INPUT_H
+#pragma once
 
 #include "container/mp4/salvage.h"
 #include "job.h"
@@ -43,5 +42,3 @@ bool input_read(Input *input, AVPacket *packet, GError **error);
 bool input_was_cut_off(const Input *input);
 
 void input_clear(Input *input);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef CLI_ORIGIN_H
-#define CLI_ORIGIN_H
+#pragma once
 
 #include "video/sei.h"
 
@@ -10,5 +9,3 @@ typedef struct {
     bool key;
     Sei sei;
 } Origin;
-
-#endif

@@ -1,8 +1,5 @@
-#ifndef CLI_PIPELINE_H
-#define CLI_PIPELINE_H
+#pragma once
 
 #include "job.h"
 
 bool video_process(const Job *job, GError **error);
-
-#endif

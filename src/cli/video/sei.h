@@ -1,8 +1,7 @@
 /* What H.264 and HEVC carry beside each picture: HDR10+ and Dolby Vision, captions, and cameras'
  * own data (AVCHD's time and GPS, Tesla's telemetry). No encoder passes all of it on, so it goes
  * around the encoder, from packet to packet. */
-#ifndef CLI_SEI_H
-#define CLI_SEI_H
+#pragma once
 
 #include "libav.h"
 
@@ -18,5 +17,3 @@ void sei_add_text(Sei *sei, const char *text);
 const char *sei_insert(const Sei *sei, enum AVCodecID codec, AVPacket *packet);
 
 void sei_clear(Sei *sei);
-
-#endif

@@ -103,7 +103,7 @@ static inline int16x8_t filter_row(const uint8_t *p, const uint8x8_t sizes[4])
 }
 
 static void predict(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdiff_t in_stride,
-                         int width, int height, int phase_x, int phase_y)
+                    int width, int height, int phase_x, int phase_y)
 {
     uint8x8_t across[4];
     int16_t down[4];
@@ -131,7 +131,7 @@ static void predict(uint8_t *out, ptrdiff_t out_stride, const uint8_t *in, ptrdi
 }
 
 static void mix(uint8_t *out, ptrdiff_t stride, const uint8_t *corners, const uint8_t *right,
-                     const uint8_t *bottom, int width, int height)
+                const uint8_t *bottom, int width, int height)
 {
     const ptrdiff_t next = (ptrdiff_t)MOTION_BLOCK * MOTION_BLOCK;
     for (int x = 0; x < width; x += 8) {
@@ -157,8 +157,8 @@ static inline uint8x16_t compand(const uint8_t *luma, const uint8_t *reference)
     return veorq_u8(vreinterpretq_u8_s8(sum), vdupq_n_u8(128));
 }
 
-static void differences(uint8_t *out, ptrdiff_t stride, const uint8_t *luma,
-                             const uint8_t *first, const uint8_t *second, int width)
+static void differences(uint8_t *out, ptrdiff_t stride, const uint8_t *luma, const uint8_t *first,
+                        const uint8_t *second, int width)
 {
     int x = 0;
     for (; x + 16 <= width; x += 16) {
@@ -172,4 +172,7 @@ static void differences(uint8_t *out, ptrdiff_t stride, const uint8_t *luma,
         motion_kernels_c.differences(out + x, stride, luma + x, first + x, second + x, width - x);
 }
 
-#define MOTION_KERNEL_TABLE {halve, halve_dark, erode, sad, moments, predict, mix, differences}
+#define MOTION_KERNEL_TABLE                                                                        \
+    {                                                                                              \
+        halve, halve_dark, erode, sad, moments, predict, mix, differences                          \
+    }

@@ -45,16 +45,17 @@ INLINE void depthwise_3x3_uint8(const PlaneFilter *f, int width)
 {
     const uint8_t *taps[TAPS_3X3];
     TapWeights weights[PAIRS_3X3];
-    UNROLLED for (int k = 0; k < TAPS_3X3; k++)
-    {
+    FOR_EACH (k, TAPS_3X3) {
         taps[k] = f->taps[k];
         weights[k / 2] = tap_weights(f->weights[k / 2]);
     }
     for (ptrdiff_t x = 0; x < width * NN_PIXEL_BYTES; x += VECTOR_BYTES) {
         Wide sums = {0};
-        UNROLLED for (int k = 0; k < TAPS_3X3; k += 2) sums =
-            add_taps(sums, load_ints(taps[k] + x), load_ints(taps[k + (k + 1 < TAPS_3X3)] + x),
-                     weights[k / 2]);
+        FOR_EACH (pair, PAIRS_3X3) {
+            int first = 2 * pair, second = first + (first + 1 < TAPS_3X3);
+            sums = add_taps(sums, load_ints(taps[first] + x), load_ints(taps[second] + x),
+                            weights[pair]);
+        }
         store_rescaled(f, sums, x);
     }
 }

@@ -103,8 +103,8 @@ INLINE Floats exponential(Floats x)
     x = larger(x, splat(-EXP_LIMIT)) * EXP_LOG2_E;
     Ints n = round_to_ints(x);
     Floats series = splat(exp_series[0]);
-    UNROLLED for (int i = 1; i < EXP_TERMS; i++) series =
-        multiply_add(series, x - to_floats(n), splat(exp_series[i]));
+    FOR_EACH (i, EXP_TERMS - 1)
+        series = multiply_add(series, x - to_floats(n), splat(exp_series[i + 1]));
     return series * (Floats)EXP_POWER_BITS(n);
 }
 

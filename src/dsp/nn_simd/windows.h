@@ -13,9 +13,8 @@ static void sum_windows_uint8(KERNEL_PARAMETERS, int width)
             /* A window's sum fits 16 bits, so each of these holds two channels. */
             Pairs even = {0}, odd = {0};
             for (int y = 0; y < NN_BLOCK; y++) {
-                UNROLLED for (int i = 0; i < BLOCK_BYTES; i += VECTOR_BYTES)
-                {
-                    Pairs pixels = (Pairs)load_ints(in[y] + x * BLOCK_BYTES + i);
+                FOR_EACH (i, NN_BLOCK / LANES) {
+                    Pairs pixels = (Pairs)load_ints(in[y] + x * BLOCK_BYTES + i * VECTOR_BYTES);
                     even += pixels & 0xff00ff;
                     odd += pixels >> 8 & 0xff00ff;
                 }

@@ -36,7 +36,8 @@ static inline Register load_rows(const uint8_t *p, ptrdiff_t apart)
 /* Each lane starts with the eight pixels that it stands for, and has the next eight too. */
 static inline Register load_strips(const uint8_t *p, ptrdiff_t apart)
 {
-    Register rows = _mm512_inserti64x4(_mm512_castsi256_si512(load_two_lanes(p)), load_two_lanes(p + apart), 1);
+    Register rows =
+        _mm512_inserti64x4(_mm512_castsi256_si512(load_two_lanes(p)), load_two_lanes(p + apart), 1);
     return _mm512_permutex_epi64(rows, _MM_SHUFFLE(2, 1, 1, 0));
 }
 
@@ -201,8 +202,8 @@ static void moments(MotionMoments *sums, const uint8_t *a, const uint8_t *b, ptr
     __v4si four = (__v4si)fold_to_lane(_mm256_hadd_epi32(_mm256_hadd_epi32(fold(xx), fold(xy)),
                                                          _mm256_hadd_epi32(fold(yy), fold(xe))));
     __v4si last = (__v4si)fold_to_lane(fold(ye));
-    *sums = (MotionMoments){four[0], four[1], four[2], four[3],
-                            last[0] + last[1] + last[2] + last[3]};
+    *sums =
+        (MotionMoments){four[0], four[1], four[2], four[3], last[0] + last[1] + last[2] + last[3]};
 }
 
 static inline Register tap_pair(const int8_t *taps)
@@ -278,9 +279,11 @@ static void mix(uint8_t *out, ptrdiff_t stride, const uint8_t *corners, const ui
                 Register pairs = interleave(load_two_lanes(p), load_two_lanes(p + next), x);
                 sides[i] = MM(maddubs_epi16)(pairs, weights);
             }
-            Register down = repeat_for_strips((int16_t)(bottom[y] << 9), (int16_t)(bottom[y + 1] << 9));
+            Register down =
+                repeat_for_strips((int16_t)(bottom[y] << 9), (int16_t)(bottom[y + 1] << 9));
             Register step = MM(mulhrs_epi16)(MM(sub_epi16)(sides[1], sides[0]), down);
-            store_strips(out + y * stride + x, stride, round_shift(MM(add_epi16)(sides[0], step), 6));
+            store_strips(out + y * stride + x, stride,
+                         round_shift(MM(add_epi16)(sides[0], step), 6));
         }
     }
 }
@@ -316,4 +319,7 @@ void motion_halve_dark_avx2(uint8_t *out, const uint8_t *in, ptrdiff_t stride, i
 void motion_erode_avx2(uint8_t *out, const uint8_t *in, int width);
 
 #define MOTION_KERNEL_TABLE                                                                        \
-    {motion_halve_avx2, motion_halve_dark_avx2, motion_erode_avx2, motion_sad_avx2, moments, predict, mix, differences}
+    {                                                                                              \
+        motion_halve_avx2, motion_halve_dark_avx2, motion_erode_avx2, motion_sad_avx2, moments,    \
+            predict, mix, differences                                                              \
+    }

@@ -21,7 +21,7 @@ void compiler_add_planes(Compiler *compiler, Layer *layer)
 static const float *keep_quads(Compiler *compiler, const Layer *layer, const float *values,
                                int first_quad, int n_quads, float offset)
 {
-    float *kept = LOADER_KEEP(compiler->loader, float, n_quads *NN_QUAD);
+    float *kept = LOADER_KEEP(compiler->loader, float, (n_quads * NN_QUAD));
     values += first_quad * NN_QUAD;
     for (int c = 0; c < MIN(n_quads * NN_QUAD, layer->output.n - first_quad * NN_QUAD); c++) {
         if (!isfinite(values[c]))

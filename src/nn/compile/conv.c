@@ -53,7 +53,7 @@ static void pack_float(Compiler *compiler, const Part *part, const int *planes)
     for (int k = 0; k < n; k++)
         sources[k] = source_at(layer, planes[part->first_input + k / n_taps], k % n_taps);
 
-    float *packed = LOADER_KEEP(compiler->loader, float, part->n_quads *n *NN_QUAD);
+    float *packed = LOADER_KEEP(compiler->loader, float, (part->n_quads * n * NN_QUAD));
     for (int c = part->first_output; c < part->end_output; c++) {
         int skipped = (first_input_of(layer, c) - part->first_input) * n_taps;
         float *to = packed + ((c / NN_QUAD - part->first_quad) * n + skipped) * NN_QUAD;
@@ -190,7 +190,7 @@ static void add_residual(Compiler *compiler, const Layer *layer, Step *step)
     int n = step->n_sources, n_quads = step->operation.n_quads;
     Source *sources = LOADER_KEEP(compiler->loader, Source, n + n_quads);
     memcpy(sources, step->sources, n * sizeof *sources);
-    float *weights = LOADER_KEEP(compiler->loader, float, n_quads *NN_QUAD);
+    float *weights = LOADER_KEEP(compiler->loader, float, (n_quads * NN_QUAD));
     for (int c = 0; c < layer->output.n; c++) {
         sources[n + c / NN_QUAD].plane = plane_of(layer->operands[1].at[c]);
         weights[c] = residual_weight(layer, c);

@@ -73,7 +73,7 @@ static void fold_convs(Loader *loader, Layer *layer, int64_t *work_left)
     if ((*work_left -= (int64_t)total_taps * MAX(x.n, 32) * n_outputs) < 0)
         return;
 
-    float *weights = LOADER_NEW(loader, float, n_outputs *n_taps *x.n);
+    float *weights = LOADER_NEW(loader, float, (n_outputs * n_taps * x.n));
     for (int m = 0; m < middle.n; m++) {
         const Layer *conv = middle.at[m].layer;
         int index = middle.at[m].index;

@@ -2,20 +2,6 @@
 
 #include <string.h>
 
-uint64_t span_number(Span span, size_t at, int bytes)
-{
-    uint64_t value = 0;
-    if (at <= span.size && span.size - at >= (size_t)bytes)
-        for (int i = 0; i < bytes; i++)
-            value = value << 8 | span.data[at + i];
-    return value;
-}
-
-Span span_from(Span span, size_t at)
-{
-    return span.data && at <= span.size ? (Span){span.data + at, span.size - at} : (Span){0};
-}
-
 bool box_next(Span *rest, Box *box)
 {
     uint64_t size = span_number(*rest, 0, 4);
@@ -28,16 +14,6 @@ bool box_next(Span *rest, Box *box)
     memcpy(box->type, rest->data + 4, 4);
     *rest = span_from(*rest, size);
     return true;
-}
-
-bool box_is(const char *type, const char *types)
-{
-    for (;; types += 5) {
-        if (!memcmp(type, types, 4))
-            return true;
-        if (types[4] != ' ')
-            return false;
-    }
 }
 
 Span box_find(Span parent, const char *path)
@@ -55,22 +31,9 @@ Span box_entries(Span body, size_t count_at, size_t entry_size)
     return entries;
 }
 
-void set_number(GByteArray *out, size_t at, uint64_t value, int bytes)
+uint32_t box_after_dates(Span header)
 {
-    for (int i = bytes - 1; i >= 0; i--, value >>= 8)
-        out->data[at + i] = value & 0xff;
-}
-
-void put_number(GByteArray *out, uint64_t value, int bytes)
-{
-    g_byte_array_set_size(out, out->len + bytes);
-    set_number(out, out->len - bytes, value, bytes);
-}
-
-void put_span(GByteArray *out, Span span)
-{
-    if (span.size)
-        g_byte_array_append(out, span.data, span.size);
+    return span_number(header, span_number(header, 0, 1) ? 20 : 12, 4);
 }
 
 size_t box_begin(GByteArray *out, const char *type)

@@ -145,14 +145,14 @@ bool mp4_file_copy(const Mp4File *file, uint64_t from, uint64_t to, FILE *output
         if (!read_at(file->fd, buffer, size, from, error))
             return false;
         if (fwrite(buffer, 1, size, output) != size)
-            return fail_errno(error, "cannot write the output");
+            return fail_errno(error, CANNOT_WRITE);
     }
     return true;
 }
 
 static void name_unread_boxes(Span parent, const char *read_by_libav, Report *report)
 {
-    for (Box box; box_next(&parent, &box) && report->warnings->len < 100;) {
+    for (Box box; box_next(&parent, &box);) {
         if (box_is(box.type, "gps "))
             report_lost(report, "the Novatek GPS data");
         else if (box.type[0] != '\xa9' && is_printable(box.type) &&
@@ -166,7 +166,7 @@ bool mp4_file_carry_extras(const Mp4File *file, FILE *output, Report *report, GE
     name_unread_boxes(file->moov, "mvhd trak udta meta iods mvex free skip", report);
     name_unread_boxes(box_find(file->moov, "udta"), "meta chpl loci name free", report);
     if (output && fseeko(output, 0, SEEK_END) != 0)
-        return fail_errno(error, "cannot write the output");
+        return fail_errno(error, CANNOT_WRITE);
 
     for (guint i = 0; i < file->boxes->len; i++) {
         const TopBox *box = &g_array_index(file->boxes, TopBox, i);
@@ -178,7 +178,7 @@ bool mp4_file_carry_extras(const Mp4File *file, FILE *output, Report *report, GE
             continue;
         if (output && !mp4_file_copy(file, box->offset, box->end, output, error))
             return false;
-        if (!output && report->warnings->len < 100)
+        if (!output)
             report_lost(report, "the camera's '%s' box", box->type);
     }
     if (output)

@@ -1,6 +1,5 @@
 /* The outline of an MP4 or MOV file: its top boxes, its index, and what follows them. */
-#ifndef CLI_MP4_FILE_H
-#define CLI_MP4_FILE_H
+#pragma once
 
 #include "container/mp4/track.h"
 #include "report.h"
@@ -35,5 +34,3 @@ bool mp4_file_copy(const Mp4File *file, uint64_t from, uint64_t to, FILE *output
 /* For an output that libav made: appends the makers' own boxes and the trailer, or names them as
  * lost if `output` is NULL. Names what the index holds that libav does not read. */
 bool mp4_file_carry_extras(const Mp4File *file, FILE *output, Report *report, GError **error);
-
-#endif

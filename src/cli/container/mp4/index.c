@@ -2,10 +2,10 @@
  * the old ones' times, so those stay true. */
 #include "container/mp4/index.h"
 
+#include "container/mp4/table.h"
+
 #include <string.h>
 
-#define CODEC_BOXES "avcC hvcC lhvC av1C vpcC esds glbl d263 btrt"
-#define DOLBY_VISION_BOXES "dvcC dvvC dvwC"
 #define SAMPLE_TABLES "stts ctts stss stsz stz2 stsc stco co64 sdtp stps sbgp subs cslg stsh padb"
 
 typedef struct {
@@ -18,36 +18,11 @@ typedef struct {
 
     /* The track being written. */
     const Mp4Track *old;
-    const NewTrack *new;     /* NULL if it keeps its samples */
-    GArray *steps;           /* the new samples' steps in decoding time */
-    uint64_t decoded, shown; /* when its media ends */
-    uint64_t duration;       /* on the movie's clock */
+    const NewTrack *replacement; /* NULL if it keeps its samples */
+    GArray *steps;               /* the new samples' steps in decoding time */
+    uint64_t decoded, shown;     /* when its media ends */
+    uint64_t duration;           /* on the movie's clock */
 } Index;
-
-void mp4_index_describe(NewTrack *track, const Mp4Track *old, Span description)
-{
-    const Box before = mp4_track_description(old);
-    Box after;
-    if (!box_next(&description, &after) || after.body.size < VISUAL_ENTRY_SIZE)
-        return;
-    const bool same = before.body.size >= VISUAL_ENTRY_SIZE && box_is(before.type, after.type) &&
-                      span_number(before.body, 24, 4) == span_number(after.body, 24, 4);
-
-    GByteArray *out = track->descriptions;
-    const size_t start = box_begin(out, after.type);
-    put_span(out, (Span){same ? before.body.data : after.body.data, VISUAL_ENTRY_SIZE});
-    Box box;
-    for (Span rest = span_from(after.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
-        if (box_is(box.type, CODEC_BOXES) && !box_is(box.type, "btrt"))
-            put_span(out, box.whole);
-    const bool hevc = box_is(after.type, "hvc1 hev1");
-    for (Span rest = span_from(before.body, VISUAL_ENTRY_SIZE); box_next(&rest, &box);)
-        if (!box_is(box.type, CODEC_BOXES) && (hevc || !box_is(box.type, DOLBY_VISION_BOXES)) &&
-            (!track->n_descriptions || !box_is(box.type, "clap")))
-            put_span(out, box.whole);
-    box_end(out, start);
-    track->n_descriptions++;
-}
 
 /* Where a byte of the input is now, or 0 if it is gone. */
 static uint64_t find_moved(const GArray *moves, uint64_t offset)
@@ -67,41 +42,6 @@ static uint64_t find_moved(const GArray *moves, uint64_t offset)
     return 0;
 }
 
-typedef struct {
-    GByteArray *out;
-    size_t start;
-    uint32_t count;
-} Table;
-
-static Table table_begin(GByteArray *out, const char *type, int version)
-{
-    const Table table = {out, box_begin(out, type), 0};
-    put_number(out, (uint64_t)version << 56, 8);
-    return table;
-}
-
-static void table_add(Table *table, uint64_t entry, int bytes)
-{
-    put_number(table->out, entry, bytes);
-    table->count++;
-}
-
-/* For tables of runs, whose entries are a length and a value. */
-static void table_add_run(Table *table, uint32_t length, uint32_t value)
-{
-    const Span all = {table->out->data, table->out->len};
-    if (table->count && span_number(all, all.size - 4, 4) == value)
-        set_number(table->out, all.size - 8, span_number(all, all.size - 8, 4) + length, 4);
-    else
-        table_add(table, (uint64_t)length << 32 | value, 8);
-}
-
-static void table_end(const Table *table)
-{
-    set_number(table->out, table->start + 12, table->count, 4);
-    box_end(table->out, table->start);
-}
-
 static void put_chunks(const Index *index, const GArray *chunks)
 {
     const Chunk *chunk = (const Chunk *)chunks->data;
@@ -109,7 +49,8 @@ static void put_chunks(const Index *index, const GArray *chunks)
     bool wide = false;
     Table table = table_begin(index->out, "stsc", 0);
     for (guint i = 0; i < chunks->len; i++) {
-        offsets[i] = index->new ? chunk[i].offset : find_moved(index->moves, chunk[i].offset);
+        offsets[i] =
+            index->replacement ? chunk[i].offset : find_moved(index->moves, chunk[i].offset);
         wide |= offsets[i] > UINT32_MAX;
         if (i && chunk[i].samples == chunk[i - 1].samples &&
             chunk[i].description == chunk[i - 1].description)
@@ -128,13 +69,13 @@ static void put_chunks(const Index *index, const GArray *chunks)
 static void put_new_samples(const Index *index)
 {
     GByteArray *out = index->out;
-    const Sample *samples = (const Sample *)index->new->samples->data;
+    const Sample *samples = (const Sample *)index->replacement->samples->data;
     const uint32_t *steps = (const uint32_t *)index->steps->data;
-    const guint count = index->new->samples->len;
+    const guint count = index->replacement->samples->len;
 
     Table table = table_begin(out, "stsd", 0);
-    put_span(out, (Span){index->new->descriptions->data, index->new->descriptions->len});
-    table.count = index->new->n_descriptions;
+    put_span(out, span_of_array(index->replacement->descriptions));
+    table.count = index->replacement->n_descriptions;
     table_end(&table);
 
     table = table_begin(out, "stts", 0);
@@ -200,19 +141,19 @@ static void put_shortened(const Index *index, const Box *box)
 
 static void put_sample_tables(const Index *index)
 {
-    if (index->new)
+    if (index->replacement)
         put_new_samples(index);
     Span rest = index->old->stbl;
     for (Box box; box_next(&rest, &box);) {
         if (box_is(box.type, "stsc stco co64") ||
-            (index->new &&box_is(box.type, SAMPLE_TABLES " stsd sgpd")))
+            (index->replacement && box_is(box.type, SAMPLE_TABLES " stsd sgpd")))
             continue;
         if (index->old->cut_off && box_is(box.type, SAMPLE_TABLES))
             put_shortened(index, &box);
         else
             put_span(index->out, box.whole);
     }
-    put_chunks(index, index->new ? index->new->chunks : index->old->chunks);
+    put_chunks(index, index->replacement ? index->replacement->chunks : index->old->chunks);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -224,7 +165,7 @@ static int compare_times(const void *a, const void *b)
 /* The camera's decoding times serve again, unless some of its frames did not decode. */
 static void measure_track(Index *index)
 {
-    const GArray *samples = index->new ? index->new->samples : NULL;
+    const GArray *samples = index->replacement ? index->replacement->samples : NULL;
     const Span runs = box_entries(box_find(index->old->stbl, "stts"), 4, 8);
     const bool alike = samples && samples->len == index->old->samples;
     g_array_set_size(index->steps, 0);
@@ -313,7 +254,7 @@ static void put_track_boxes(const Index *index, Span parent, const char *contain
             shorten_edits(index, box.body, index->out);
         } else {
             put_span(index->out, box.whole);
-            if (box_is(box.type, "mdhd") && (shortened || index->new))
+            if (box_is(box.type, "mdhd") && (shortened || index->replacement))
                 set_duration(index->out, start, &box, 16, index->decoded);
             if (box_is(box.type, "tkhd") && shortened)
                 set_duration(index->out, start, &box, 20, index->duration);
@@ -325,7 +266,7 @@ static void put_track_boxes(const Index *index, Span parent, const char *contain
 static void put_track(Index *index, const Mp4Track *old, const NewTrack *new)
 {
     index->old = old;
-    index->new = new->samples ? new : NULL;
+    index->replacement = new->samples ? new : NULL;
     measure_track(index);
     index->duration = shorten_edits(index, box_find(old->trak, "edts/elst"), NULL);
     index->movie_duration = MAX(index->movie_duration, index->duration);
@@ -369,7 +310,7 @@ static void put_user_data(GByteArray *out, Span old, const char *tag)
     const size_t text = box_begin(out, "\251enc");
     put_number(out, strlen(tag), 2);
     put_number(out, 0x55c4, 2); /* no language, so UTF-8 */
-    put_span(out, (Span){(const uint8_t *)tag, strlen(tag)});
+    put_span(out, span_of_text(tag));
     box_end(out, text);
     put_span(out, old);
     box_end(out, start);
@@ -391,7 +332,7 @@ GByteArray *mp4_index_write(const Mp4File *file, const NewTrack *tracks, const G
                    .file = file,
                    .moves = moves,
                    .report = report,
-                   .movie_timescale = span_number(mvhd, span_number(mvhd, 0, 1) ? 20 : 12, 4),
+                   .movie_timescale = box_after_dates(mvhd),
                    .steps = steps};
     box_begin(index.out, "moov");
     Box header = {0};

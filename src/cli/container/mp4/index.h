@@ -1,6 +1,5 @@
 /* Writes an MP4's index (moov) again, for new video samples and other data that has moved. */
-#ifndef CLI_MP4_INDEX_H
-#define CLI_MP4_INDEX_H
+#pragma once
 
 #include "container/mp4/file.h"
 
@@ -26,9 +25,3 @@ typedef struct {
 /* `tracks` has one element for each of the file's. `moves` is in order. */
 GByteArray *mp4_index_write(const Mp4File *file, const NewTrack *tracks, const GArray *moves,
                             const char *tag, Report *report);
-
-/* Adds a sample description that has the new one's codec, and the old one's colours, shape and
- * makers' boxes. */
-void mp4_index_describe(NewTrack *track, const Mp4Track *old, Span description);
-
-#endif

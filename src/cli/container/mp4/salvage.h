@@ -1,6 +1,5 @@
 /* Finds the H.264 or HEVC pictures in an MP4 that has no index, as a power cut leaves it. */
-#ifndef CLI_MP4_SALVAGE_H
-#define CLI_MP4_SALVAGE_H
+#pragma once
 
 #include "container/mp4/file.h"
 
@@ -19,5 +18,3 @@ void salvage_free(Salvage *salvage);
 
 /* Reads the video as a raw stream with start codes. 0 is the end, and -1 an error in errno. */
 int salvage_read(Salvage *salvage, uint8_t *data, int size);
-
-#endif

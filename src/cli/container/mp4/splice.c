@@ -1,5 +1,6 @@
 #include "container/mp4/splice.h"
 
+#include "container/mp4/description.h"
 #include "error.h"
 
 #define SAMPLES_PER_CHUNK 32
@@ -114,22 +115,20 @@ void mp4_splice_free(Mp4Splice *splice)
 
 void mp4_splice_describe(Mp4Splice *splice, int track, Span description)
 {
-    mp4_index_describe(&splice->tracks[track],
-                       &g_array_index(splice->file->tracks, Mp4Track, track), description);
+    mp4_describe(&splice->tracks[track], &g_array_index(splice->file->tracks, Mp4Track, track),
+                 description);
 }
 
 static bool put_bytes(Mp4Splice *splice, const uint8_t *data, size_t size, GError **error)
 {
     splice->written += size;
-    return fwrite(data, 1, size, splice->output) == size ||
-           fail_errno(error, "cannot write the output");
+    return fwrite(data, 1, size, splice->output) == size || fail_errno(error, CANNOT_WRITE);
 }
 
 static bool skip_to(Mp4Splice *splice, uint64_t offset, GError **error)
 {
     splice->written = offset;
-    return fseeko(splice->output, (off_t)offset, SEEK_SET) == 0 ||
-           fail_errno(error, "cannot write the output");
+    return fseeko(splice->output, (off_t)offset, SEEK_SET) == 0 || fail_errno(error, CANNOT_WRITE);
 }
 
 static bool put_earlier(Mp4Splice *splice, uint64_t offset, const GByteArray *bytes, GError **error)

@@ -1,7 +1,6 @@
 /* Copies an MP4 byte for byte, except that some tracks get new samples. Audio, telemetry, GPS
  * blocks and whatever else lies among or after the media keep their order, understood or not. */
-#ifndef CLI_MP4_SPLICE_H
-#define CLI_MP4_SPLICE_H
+#pragma once
 
 #include "container/mp4/index.h"
 
@@ -19,5 +18,3 @@ bool mp4_splice_add(Mp4Splice *splice, int track, const Sample *sample, const ui
                     uint64_t position, GError **error);
 
 bool mp4_splice_finish(Mp4Splice *splice, const char *tag, Report *report, GError **error);
-
-#endif

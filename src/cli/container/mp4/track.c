@@ -24,9 +24,9 @@ bool mp4_track_read(Mp4Track *track, Span trak, uint64_t file_size)
     const Span mdhd = box_find(trak, "mdia/mdhd"), stbl = box_find(trak, "mdia/minf/stbl");
     const Span tkhd = box_find(trak, "tkhd");
     *track = (Mp4Track){.trak = trak,
-                        .id = span_number(tkhd, span_number(tkhd, 0, 1) ? 20 : 12, 4),
+                        .id = box_after_dates(tkhd),
                         .stbl = stbl,
-                        .timescale = span_number(mdhd, span_number(mdhd, 0, 1) ? 20 : 12, 4),
+                        .timescale = box_after_dates(mdhd),
                         .chunks = g_array_new(FALSE, FALSE, sizeof(Chunk))};
     const Span stsz = box_find(stbl, "stsz"), co64 = box_find(stbl, "co64");
     const int width = co64.data ? 8 : 4;

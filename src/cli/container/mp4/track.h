@@ -1,6 +1,5 @@
 /* Where a track's samples lie in the file. */
-#ifndef CLI_MP4_TRACK_H
-#define CLI_MP4_TRACK_H
+#pragma once
 
 #include "container/mp4/box.h"
 
@@ -24,5 +23,3 @@ bool mp4_track_read(Mp4Track *track, Span trak, uint64_t file_size);
 
 /* The first sample description, or an empty box. */
 Box mp4_track_description(const Mp4Track *track);
-
-#endif
