@@ -63,22 +63,26 @@ static double guess_share(Step step, const DerainSettings *settings)
     }
 }
 
-/* Goes straight to the step that should fit: every slow frame on the way would add delay. */
+/* Goes straight to the step that should fit, since every slow frame on the way would add delay.
+ * After a failed climb that is the one that we left. */
 static void descend(Ladder *ladder, const DerainSettings *settings)
 {
+    bool failed_climb = ladder->below != STEP_AS_SET && ladder->held < LASTED;
     Step step = ladder->step;
     double load = ladder->load, above, share;
     do {
         above = load;
         share = guess_share(++step, settings);
         load *= share;
-    } while (load > COMFORTABLE || share == 1);
+    } while (failed_climb ? step < ladder->below : load > COMFORTABLE || share == 1);
 
     *ladder = (Ladder){
         .step = step,
         .backlog = MAX_BACKLOG - 1, /* one frame's grace, as the step's first frame makes a plan */
+        .behind = true,
+        .arrears = ladder->behind ? MAX_BACKLOG + 1 : 0, /* or delay would grow with each step */
         .load_above = above,
-        .failures = ladder->failures + (ladder->climbed && ladder->held < LASTED),
+        .failures = ladder->failures + failed_climb,
     };
 }
 
@@ -103,7 +107,7 @@ static void climb(Ladder *ladder, const DerainSettings *settings)
     while (step > STEP_AS_SET && guess_share(step, settings) == 1)
         step--;
     guint failures = has_eased(ladder) ? 0 : ladder->failures;
-    *ladder = (Ladder){.step = step, .climbed = true, .failures = failures};
+    *ladder = (Ladder){.step = step, .below = ladder->step, .failures = failures};
 }
 
 static bool may_climb(const Ladder *ladder)
@@ -145,13 +149,13 @@ void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort 
     ladder->held += effort->interval;
     if (ladder->arrears > 0) {
         ladder->arrears += MIN(excess, -LEAST_GAIN);
+        ladder->backlog = 0;
         return;
     }
     if (effort->out_of_time) {
-        double arrears = MIN(ladder->backlog + excess, MAX_ARREARS);
+        double arrears = MIN(ladder->backlog + ladder->behind + excess, MAX_ARREARS);
         ladder->load = MAX(load * UNFINISHED, ladder->load);
         descend(ladder, settings);
-        ladder->backlog = 0;
         ladder->arrears = arrears;
         return;
     }
@@ -159,9 +163,10 @@ void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort 
     ladder->frames = MIN(ladder->frames + 1, 2 * SMOOTHING + 1);
     ladder->load += (load - ladder->load) / MIN(ladder->frames, SMOOTHING);
     ladder->backlog = CLAMP(ladder->backlog + excess, 0, MAX_BACKLOG);
+    ladder->behind &= ladder->backlog > 0;
     if (ladder->frames <= 2 * SMOOTHING)
         ladder->load_before = ladder->load;
-    if (ladder->climbed && ladder->held >= LASTED)
+    if (ladder->below != STEP_AS_SET && ladder->held >= LASTED)
         ladder->failures = 0;
 
     if (ladder->backlog >= MAX_BACKLOG && ladder->step != STEP_UNFILTERED &&

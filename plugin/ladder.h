@@ -33,10 +33,11 @@ typedef struct {
     guint frames;       /* at this step */
     double load;        /* smoothed */
     double backlog;     /* frames by which we have fallen behind */
-    double arrears;     /* frames to make up by not filtering, after one ran out of time */
+    double arrears;     /* frames to make up by not filtering, after falling far behind */
     double load_above;  /* of the step above, when this one began */
     double load_before; /* of this step, soon after it began */
-    bool climbed;       /* we came from below */
+    bool behind;        /* we have not caught up since we came down */
+    Step below;         /* that we climbed from; STEP_AS_SET if we did not */
     guint failures;     /* climbs in a row that did not last */
 } Ladder;
 

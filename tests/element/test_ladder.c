@@ -12,7 +12,7 @@ typedef struct {
 } Machine;
 
 typedef struct {
-    int changes;
+    int changes, unfinished;
     double worst_delay;
     int shortest_stay; /* in frames, before a climb */
 } Run;
@@ -21,10 +21,15 @@ static Run simulate(Machine *machine, int seconds)
 {
     DerainSettings settings = DERAIN_SETTINGS_DEFAULT;
     settings.network = DERAIN_NETWORK_FULL;
+    settings.stages = 3; /* so that every step changes something */
     Run run = {.shortest_stay = G_MAXINT};
     for (int frame = 0; frame < seconds * FPS; frame++) {
         Ladder before = machine->ladder;
-        double load = machine->load[before.step];
+        double limit = (double)ladder_time_limit(&before, PERIOD, 2) / PERIOD;
+        double load = machine->load[ladder_next_step(&before)];
+        bool out_of_time = load > limit;
+        load = MIN(load, limit);
+        run.unfinished += out_of_time;
         machine->delay = MAX(0, machine->delay + load + machine->downstream - 1);
         run.worst_delay = MAX(run.worst_delay, machine->delay);
 
@@ -32,6 +37,7 @@ static Run simulate(Machine *machine, int seconds)
             .interval = PERIOD,
             .filter = (GstClockTime)(load * PERIOD),
             .downstream = (GstClockTime)(machine->downstream * PERIOD),
+            .out_of_time = out_of_time,
             .paced = true,
         };
         ladder_update(&machine->ladder, &settings, &effort);
@@ -63,8 +69,23 @@ static void test_fivefold_overload(void)
     Machine machine = {.load = {5, 0.6, 0.4, 0.2, 0.02}};
     Run run = simulate(&machine, 600);
     g_assert_cmpint(machine.ladder.step, ==, STEP_LIGHT);
-    g_assert_cmpint(run.changes, <=, 3);
-    g_assert_cmpfloat(run.worst_delay, <=, 4);
+    g_assert_cmpint(run.changes, <=, 8);
+    g_assert_cmpfloat(run.worst_delay, <=, 2.5);
+}
+
+static void test_any_overload_keeps_the_delay(void)
+{
+    for (int load = 2; load < 1000; load *= 2) {
+        Machine machine = {.load = {load, load / 3.0, load / 5.0, load / 12.0, 0.05}};
+        g_assert_cmpfloat(simulate(&machine, 600).worst_delay, <=, 3.5);
+    }
+}
+
+static void test_mild_overload_filters_every_frame(void)
+{
+    Machine machine = {.load = {1.3, 0.5, 0.3, 0.1, 0.02}};
+    g_assert_cmpint(simulate(&machine, 600).unfinished, ==, 0);
+    g_assert_cmpint(machine.ladder.step, <=, STEP_LIGHT);
 }
 
 static void test_comes_back(void)
@@ -92,7 +113,7 @@ static void test_no_machine_flaps(void)
 
         Run start = simulate(&machine, 120);
         Run later = simulate(&machine, 600);
-        g_assert_cmpfloat(MAX(start.worst_delay, later.worst_delay), <, 12);
+        g_assert_cmpfloat(MAX(start.worst_delay, later.worst_delay), <, 6);
         g_assert_cmpint(MIN(start.shortest_stay, later.shortest_stay), >=, 5 * FPS);
         g_assert_cmpint(later.changes, <=, 30);
     }
@@ -110,7 +131,7 @@ static void test_lateness_lowers_a_file(void)
     effort.late = true;
     for (int i = 0; i < 8; i++)
         ladder_update(&ladder, &settings, &effort);
-    g_assert_cmpint(ladder.step, >, STEP_LIGHT); /* which would change nothing */
+    g_assert_cmpint(ladder.step, >, STEP_ONE_STAGE); /* the steps so far would change nothing */
 }
 
 int main(int argc, char **argv)
@@ -119,6 +140,8 @@ int main(int argc, char **argv)
     g_test_add_func("/ladder/fast-machine-stays", test_fast_machine_stays);
     g_test_add_func("/ladder/one-slow-frame-is-forgiven", test_one_slow_frame_is_forgiven);
     g_test_add_func("/ladder/fivefold-overload", test_fivefold_overload);
+    g_test_add_func("/ladder/any-overload", test_any_overload_keeps_the_delay);
+    g_test_add_func("/ladder/mild-overload", test_mild_overload_filters_every_frame);
     g_test_add_func("/ladder/comes-back", test_comes_back);
     g_test_add_func("/ladder/no-machine-flaps", test_no_machine_flaps);
     g_test_add_func("/ladder/lateness-lowers-a-file", test_lateness_lowers_a_file);

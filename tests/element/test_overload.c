@@ -50,7 +50,7 @@ static void test_degrades_and_recovers(void)
     rig_play(rig, "0 1 2 3 4 5 6 7 drain");
     assert_counts(rig, 8, 0);
     assert_quality(rig, "unfiltered");
-    g_assert_cmpuint(stats_count(rig->element, "degraded"), ==, 7);
+    g_assert_cmpuint(stats_count(rig->element, "degraded"), ==, 8); /* the first ran out of time */
 
     g_autoptr(GstMessage) message = rig_message(rig, GST_MESSAGE_QOS);
     int quality;

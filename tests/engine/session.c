@@ -35,7 +35,7 @@ void session_free(Session *session)
 void session_run(const Session *session, const uint8_t *wanted, int max_threads)
 {
     nn_plan_run(session->plan, session->input, session->output, wanted,
- (NnBudget){.max_threads = max_threads});
+                (NnBudget){.max_threads = max_threads});
 }
 
 NnModel *load_model(const char *path, GError **error)

@@ -72,6 +72,7 @@ static bool pull(DerainFilter *filter, const DerainVideoInfo *info, Bytes *bytes
     g_autoptr(Buffer) buffer = buffer_new(info, padding);
     bool ready = derain_filter_ready(filter);
     DerainReport report = {0};
+    derain_filter_set_time_limit(filter, padding == 2 ? 1e-9 : padding == 3 ? 1e-4 : 0);
     g_assert_true(derain_filter_pull(filter, padding == 1 ? NULL : &buffer->frame, &report) ==
                   ready);
     g_assert_true(report.rain_level >= 0 && report.rain_level <= 1);

@@ -1,12 +1,7 @@
 # NAME.c defines LLVMFuzzerTestOneInput, and corpus/NAME holds the inputs that the tests replay.
 # With -Dfuzzers=true the same programs are libFuzzer's: build/tests/fuzz/fuzz-NAME DIRECTORY.
 
-fuzz_targets = {}  # NAME: dependencies
-fuzz_targets += {'mp4': mp4_dep}
-fuzz_targets += {'api': clips_dep}
-fuzz_targets += {'model': engine_harness}
-
-foreach name, dependencies : fuzz_targets
+foreach name, dependencies : {'mp4': mp4_dep, 'api': clips_dep, 'model': engine_harness}
   if get_option('fuzzers')
     executable('fuzz-' + name, name + '.c', dependencies: dependencies,
       link_args: '-fsanitize=fuzzer')

@@ -2,7 +2,7 @@ emulation = []
 if host_machine.cpu_family() == 'x86_64' and cc.has_header('simde/x86/avx512/dpbusd.h')
   emulation = declare_dependency(
     compile_args: '-DHAVE_SIMDE',
-    link_with: static_library('simde-kernels', 'nn_avx_vnni_simde.c',
+    link_with: static_library('simde-kernels', 'simde_motion.c', 'simde_nn.c',
       c_args: simd_args + avx2_args + '-Wno-psabi', include_directories: src_inc),
   )
 endif

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "dsp/cpu.h"
 #include "dsp/motion_kernels.h"
 
 #define STRIDE ((ptrdiff_t)192)
@@ -90,6 +91,23 @@ static void draw(Case *c)
     c->phase_y = check_random(0, 15);
 }
 
+static Case expected, found;
+
+static bool passes(const MotionKernels *kernels, void (*call)(void *))
+{
+    bool passed = kernels != &motion_kernels_c;
+    for (int round = 0; round < ROUNDS; round++) {
+        draw(&expected);
+        found = expected;
+        expected.kernels = &motion_kernels_c;
+        found.kernels = kernels;
+        call(&expected);
+        call(&found);
+        passed &= memcmp(expected.out.pixels, found.out.pixels, sizeof found.out.pixels) == 0;
+    }
+    return passed;
+}
+
 void check_motion_kernels(unsigned flags)
 {
     static const struct {
@@ -106,24 +124,19 @@ void check_motion_kernels(unsigned flags)
         {"mix", mix, BLOCK_PIXELS},
         {"differences", differences, 64},
     };
-    static Case expected, found;
-    (void)flags;
-
     for (size_t k = 0; k < sizeof kernels / sizeof *kernels; k++) {
-        bool passed = true;
-        for (int round = 0; round < ROUNDS; round++) {
-            draw(&expected);
-            found = expected;
-            expected.kernels = &motion_kernels_c;
-            found.kernels = motion_kernels();
-            kernels[k].call(&expected);
-            kernels[k].call(&found);
-            passed &= memcmp(expected.out.pixels, found.out.pixels, sizeof found.out.pixels) == 0;
-        }
-        check_report(kernels[k].name, passed && found.kernels != expected.kernels);
+        check_report(kernels[k].name, passes(motion_kernels(), kernels[k].call));
         found.length = 64;
         found.width = found.height = MOTION_BLOCK;
         found.phase_x = 5;
         check_time(kernels[k].name, kernels[k].call, &found, kernels[k].pixels);
     }
+#ifdef HAVE_SIMDE
+    extern const MotionKernels motion_kernels_avx_vnni_simde;
+    if (flags == CPU_AVX2) /* the other kernels are AVX2's */
+        check_report("avx_vnni_moments_through_simde",
+                     passes(&motion_kernels_avx_vnni_simde, moments));
+#else
+    (void)flags;
+#endif
 }

@@ -115,6 +115,29 @@ static void test_rgb_model_on_yuv(void)
                         ((int[]){202, 147, 72})[c]);
 }
 
+static void test_time_limit(void)
+{
+    static const char *const models[] = {"references", "darken", "halve-red"};
+    g_autoptr(Clip) input = clip_new_pan(DERAIN_FORMAT_I420, 320, 192, 5, STEADY_RAIN);
+    g_autoptr(Buffer) output = buffer_new(&clip_frame(input, 0)->info, 0);
+    for (size_t m = 0; m < G_N_ELEMENTS(models); m++) {
+        DerainSettings settings = settings_with_model(models[m]);
+        DerainFilter *filter = derain_filter_new(&output->info, NULL);
+        g_assert_true(derain_filter_configure(filter, &settings, NULL));
+        for (int i = 0; i < 5; i++)
+            derain_filter_push(filter, &clip_frame(input, i)->frame);
+
+        const double limits[] = {1e-9, 0, 1e-9, INFINITY};
+        for (int i = 0; i < 4; i++) {
+            derain_filter_set_time_limit(filter, limits[i]);
+            g_assert_true(derain_filter_pull(filter, &output->frame, &output->report));
+            g_assert_true(output->report.out_of_time == (i % 2 == 0));
+            g_assert_true(buffer_equal(output, clip_frame(input, i)) == (i % 2 == 0));
+        }
+        derain_filter_free(filter);
+    }
+}
+
 static void test_bad_video_is_refused(void)
 {
     static const struct {
@@ -214,6 +237,7 @@ int main(int argc, char **argv)
     g_test_add_func("/settings/no-attention", test_attention_view_without_attention);
     g_test_add_func("/settings/rgb-model-on-rgb", test_rgb_model_on_rgb);
     g_test_add_func("/settings/rgb-model-on-yuv", test_rgb_model_on_yuv);
+    g_test_add_func("/settings/time-limit", test_time_limit);
     g_test_add_func("/settings/bad-video", test_bad_video_is_refused);
     g_test_add_func("/settings/bad-settings", test_bad_settings_leave_the_old_ones);
     g_test_add_func("/settings/bad-models", test_bad_models_are_refused);
