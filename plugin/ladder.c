@@ -6,7 +6,7 @@
 #define OVERTIME 0.5      /* frames past the backlog that fits: a mild overload never gets there */
 #define UNFINISHED 1.5    /* what a frame would have taken, over the time at which we gave up */
 #define LEAST_GAIN 0.25   /* frames made up by an unfiltered one, however slow downstream is */
-#define MAX_ARREARS 8.0   /* frames: after a longer stall a camera has lost the rest */
+#define MAX_DELAY 8.0     /* frames: after a longer stall a camera has lost the rest */
 #define COMFORTABLE 0.75  /* the load that a step is chosen for */
 #define NEGLIGIBLE 0.1    /* below this load, a lower step would not help */
 #define HOPELESS 1.5      /* a step that has failed is seldom tried again at this expected load */
@@ -79,8 +79,8 @@ static void descend(Ladder *ladder, const DerainSettings *settings)
     *ladder = (Ladder){
         .step = step,
         .backlog = MAX_BACKLOG - 1, /* one frame's grace, as the step's first frame makes a plan */
-        .behind = true,
-        .arrears = ladder->behind ? MAX_BACKLOG + 1 : 0, /* or delay would grow with each step */
+        .delay = ladder->delay,
+        .catching_up = ladder->delay > MAX_BACKLOG + 1,
         .load_above = above,
         .failures = ladder->failures + failed_climb,
     };
@@ -112,7 +112,7 @@ static void climb(Ladder *ladder, const DerainSettings *settings)
 
 static bool may_climb(const Ladder *ladder)
 {
-    if (ladder->step == STEP_AS_SET || ladder->held < HOLD || ladder->backlog > 0 ||
+    if (ladder->step == STEP_AS_SET || ladder->held < HOLD || ladder->delay > 0 ||
         ladder->load > COMFORTABLE)
         return false;
     if (has_eased(ladder))
@@ -128,7 +128,7 @@ static bool may_climb(const Ladder *ladder)
 
 Step ladder_next_step(const Ladder *ladder)
 {
-    return ladder->arrears > 0 ? STEP_UNFILTERED : ladder->step;
+    return ladder->catching_up ? STEP_UNFILTERED : ladder->step;
 }
 
 GstClockTime ladder_time_limit(const Ladder *ladder, GstClockTime interval, guint room)
@@ -147,23 +147,24 @@ void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort 
         excess = MAX(excess, LATE_BACKLOG);
 
     ladder->held += effort->interval;
-    if (ladder->arrears > 0) {
-        ladder->arrears += MIN(excess, -LEAST_GAIN);
+    if (ladder->catching_up)
+        excess = MIN(excess, -LEAST_GAIN);
+    ladder->delay = CLAMP(ladder->delay + excess, 0, MAX_DELAY);
+    if (ladder->catching_up) {
+        ladder->catching_up = ladder->delay > 0;
         ladder->backlog = 0;
         return;
     }
     if (effort->out_of_time) {
-        double arrears = MIN(ladder->backlog + ladder->behind + excess, MAX_ARREARS);
         ladder->load = MAX(load * UNFINISHED, ladder->load);
         descend(ladder, settings);
-        ladder->arrears = arrears;
+        ladder->catching_up = true;
         return;
     }
 
     ladder->frames = MIN(ladder->frames + 1, 2 * SMOOTHING + 1);
     ladder->load += (load - ladder->load) / MIN(ladder->frames, SMOOTHING);
     ladder->backlog = CLAMP(ladder->backlog + excess, 0, MAX_BACKLOG);
-    ladder->behind &= ladder->backlog > 0;
     if (ladder->frames <= 2 * SMOOTHING)
         ladder->load_before = ladder->load;
     if (ladder->below != STEP_AS_SET && ladder->held >= LASTED)

@@ -32,11 +32,11 @@ typedef struct {
     GstClockTime held;  /* how long this step has lasted */
     guint frames;       /* at this step */
     double load;        /* smoothed */
-    double backlog;     /* frames by which we have fallen behind */
-    double arrears;     /* frames to make up by not filtering, after falling far behind */
+    double delay;       /* frames by which we have fallen behind */
+    double backlog;     /* as much of that as counts against this step */
+    bool catching_up;   /* frames pass unfiltered until the delay is made up */
     double load_above;  /* of the step above, when this one began */
     double load_before; /* of this step, soon after it began */
-    bool behind;        /* we have not caught up since we came down */
     Step below;         /* that we climbed from; STEP_AS_SET if we did not */
     guint failures;     /* climbs in a row that did not last */
 } Ladder;
