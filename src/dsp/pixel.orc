@@ -133,6 +133,31 @@ subusb w, y, black
 minub d, d, w
 subb clean, y, d
 
+# Moves `clean` a quarter of the way to `before`, where they differ by under 16.
+.function pixel_remember
+.dest 1 memory uint8_t
+.source 1 clean uint8_t
+.source 1 before uint8_t
+.temp 1 c
+.temp 1 b
+.temp 1 up
+.temp 1 down
+.temp 1 near
+loadb c, clean
+loadb b, before
+subusb up, b, c
+subusb down, c, b
+subb b, up, down
+orb near, up, down
+subusb near, near, 15
+cmpeqb near, near, 0
+andb b, b, near
+xorb b, b, 128
+avgub b, b, 127
+avgub b, b, 128
+xorb b, b, 128
+addb memory, c, b
+
 # How far `after` is below `before`, on top of `black`.
 .function pixel_removed
 .dest 1 removed uint8_t

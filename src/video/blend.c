@@ -38,8 +38,8 @@ static void blend_luma(const Blend *blend, const Picture *clean, Rect area)
     for (int i = 0; i < 2; i++) {
         if (alignment && scale) {
             aligned[i] = (Plane){.data = tiles[i].rows[0], .stride = TILE_STRIDE};
-            alignment_warp(alignment, i, alignment->references[i].picture->planes, scale, scale,
-                           area, aligned[i].data, TILE_STRIDE);
+            alignment_warp(alignment, i, picture_luma(alignment->references[i].picture, 0), scale,
+                           scale, area, aligned[i].data, TILE_STRIDE);
         } else {
             const Plane *whole = alignment ? alignment->references[i].aligned : luma;
             aligned[i] = (Plane){.data = plane_at(whole, area.x, area.y), .stride = whole->stride};
@@ -58,6 +58,10 @@ static void blend_luma(const Blend *blend, const Picture *clean, Rect area)
         pixel_blend(plane_at(&clean->planes[0], area.x, y), plane_at(luma, area.x, y),
                     plane_at(&aligned[0], 0, row), plane_at(&aligned[1], 0, row), outputs[0],
                     outputs[1], outputs[2], clean->layout->black, area.width);
+        if (clean->remembers)
+            pixel_remember(plane_at(&clean->memory, area.x, y),
+                           plane_at(&clean->planes[0], area.x, y), plane_at(&aligned[0], 0, row),
+                           area.width);
     }
 }
 
@@ -74,6 +78,8 @@ static void blend_area(const Blend *blend, const Picture *clean, Rect area, bool
     else
         copy_area(&clean->planes[0], &blend->input->planes[0], area);
 
+    if (!wanted && clean->remembers)
+        copy_area(&clean->memory, &blend->input->planes[0], area);
     if (wanted && blend->alignment && clean->layout->n_planes > 1)
         chroma_follow_luma(clean, blend->input, blend->alignment, area);
 }

@@ -109,6 +109,8 @@ Picture *output_write(const Output *output, BandFilter filter, const void *conte
         job.clean = picture_acquire(output->input->store);
     else
         picture_replace(&job.clean, output->input);
+    if (output->remember)
+        picture_remember(job.clean);
     if (job.view != DERAIN_VIEW_OUTPUT || (filter && job.strength < FULL_STRENGTH))
         job.shown = picture_acquire(output->input->store);
 

@@ -11,6 +11,7 @@ typedef struct {
     Picture *input;
     const DerainFrame *original; /* of the input; see packing.h */
     const DerainFrame *frame;
+    bool remember; /* the filter fills the picture's memory too */
 } Output;
 
 /* Returns a reference to the picture at full strength, which is the input if `filter` is NULL.

@@ -54,6 +54,7 @@ void picture_store_clear(PictureStore *store)
         Picture *picture = link->data;
         for (int p = 0; p < 3; p++)
             plane_clear(&picture->planes[p]);
+        plane_clear(&picture->memory);
         for (int i = 0; i < MAX_SCALE; i++)
             plane_clear(&picture->reduced[i]);
         motion_pyramid_clear(&picture->pyramid);
@@ -64,7 +65,9 @@ void picture_store_clear(PictureStore *store)
 
 static const Plane *luma_at(const Picture *picture, int scale)
 {
-    return scale ? &picture->reduced[scale - 1] : &picture->planes[0];
+    if (scale)
+        return &picture->reduced[scale - 1];
+    return picture->remembers ? &picture->memory : &picture->planes[0];
 }
 
 static void allocate_reduced(Picture *picture, int scale)
@@ -97,8 +100,15 @@ Picture *picture_acquire(PictureStore *store)
     Picture *picture = link ? link->data : picture_new(store);
     picture->references = 1;
     picture->n_reduced = store->layout.scale;
-    picture->pyramid_built = false;
+    picture->pyramid_built = picture->remembers = false;
     return picture;
+}
+
+void picture_remember(Picture *picture)
+{
+    if (!picture->memory.data)
+        plane_init(&picture->memory, picture->layout->width, picture->layout->height);
+    picture->remembers = true;
 }
 
 void picture_finish_band(const Picture *picture, int band)
@@ -106,7 +116,7 @@ void picture_finish_band(const Picture *picture, int band)
     const Layout *layout = picture->layout;
     for (int p = 0; p < layout->n_planes; p++) {
         Rows rows = layout_band_rows(layout, p, band);
-        plane_pad(&picture->planes[p], rows.first, rows.end);
+        plane_pad(p ? &picture->planes[p] : luma_at(picture, 0), rows.first, rows.end);
     }
     for (int scale = 1; scale <= layout->scale; scale++) {
         Rows rows = band_rows(luma_at(picture, scale)->height, scale, band);

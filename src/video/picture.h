@@ -48,6 +48,8 @@ typedef struct {
     const Layout *layout;
     Plane planes[3];
 
+    Plane memory;             /* of an output: its luma, with some of the earlier outputs' in it */
+    bool remembers;           /* if so, the functions below give `memory` as the luma */
     Plane reduced[MAX_SCALE]; /* luma, halved once and more */
     int n_reduced;
     MotionPyramid pyramid;
@@ -62,6 +64,9 @@ typedef struct {
 /* Fill each band of the new picture, then finish it. */
 Picture *picture_acquire(PictureStore *store);
 void picture_finish_band(const Picture *picture, int band);
+
+/* Before it is filled: gives it a memory, which is to be filled too. */
+void picture_remember(Picture *picture);
 
 /* Either picture may be NULL. */
 void picture_replace(Picture **holder, Picture *picture);

@@ -50,10 +50,12 @@ static Picture *pass_through(const TrackJob *job, const Network *network)
 }
 
 static Picture *apply(const TrackJob *job, BandFilter filter, const void *context,
-                      const Network *network)
+                      const Network *network, bool remember)
 {
     Stopwatch watch = stopwatch_start();
-    Picture *clean = output_write(&job->output, filter, context, network);
+    Output output = job->output;
+    output.remember = remember;
+    Picture *clean = output_write(&output, filter, context, network);
     job->report->times.blend += stopwatch_lap(&watch);
     return clean;
 }
@@ -137,8 +139,11 @@ static void filter_new_picture(Track *track, const TrackJob *job)
     bool ran = analyse(track, job);
 
     bool still = network->model->input != MODEL_VIDEO;
+    /* A single reference may be the next frame, whose rain must not become its own past. */
+    bool remember = track->alignment.sides != FEATURES_SINGLE;
     if (ran && weather_is_awake(job->weather))
-        clean = apply(job, blend_band, &(Blend){input, network, &track->alignment}, network);
+        clean =
+            apply(job, blend_band, &(Blend){input, network, &track->alignment}, network, remember);
     else if (still ? !filter_still(job, network) : !job->alone || !filter_photo(track, job))
         clean = pass_through(job, ran ? network : NULL);
 
@@ -159,7 +164,8 @@ static void filter_repeat(Track *track, const TrackJob *job)
     const Network *network = track->network->has_run ? track->network : NULL;
     Picture *clean = NULL;
     if (history->output != history->input)
-        clean = apply(job, history_repeat_band, &(Repeat){history, job->output.input}, network);
+        clean =
+            apply(job, history_repeat_band, &(Repeat){history, job->output.input}, network, false);
     else
         clean = pass_through(job, network);
     picture_replace(&clean, NULL);

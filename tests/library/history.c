@@ -59,6 +59,18 @@ static void test_without_a_next_frame(void)
     g_assert_cmpint(output_spot(falling, 1, 2), ==, blended(16, 48));
 }
 
+static void test_small_changes_are_remembered(void)
+{
+    static const int cases[][2] = {{12, 3}, {15, 4}, {16, 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        /* The third spot is under its references, and comes out as it is, in rain. */
+        g_autoptr(Clip) input = SPOTS(cases[i][0], 60, 0, 100, 47);
+        clip_frame(input, 2)->memory[0][40 * SIDE + 40] = 200;
+        g_assert_cmpint(output_spot(input, 0, 2), ==, 0);
+        g_assert_cmpint(output_spot(input, 0, 3), ==, blended(cases[i][1], 60));
+    }
+}
+
 static void test_repeat_repeats_the_output(void)
 {
     g_autoptr(Clip) input = SPOTS(16, 0, 100, 100, 100, 60, 8);
@@ -179,6 +191,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/history/both-sides", test_previous_output_and_next_input);
     g_test_add_func("/history/no-next-frame", test_without_a_next_frame);
+    g_test_add_func("/history/memory", test_small_changes_are_remembered);
     g_test_add_func("/history/repeat", test_repeat_repeats_the_output);
     g_test_add_func("/history/retouched-repeat", test_retouched_repeat);
     g_test_add_func("/history/discont", test_discont_parts_the_frames);
