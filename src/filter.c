@@ -151,7 +151,7 @@ void derain_filter_push(DerainFilter *filter, const DerainFrame *frame)
     queued->drained = false;
     for (int field = 0; field < queued->n_fields; field++)
         queued->pictures[field] =
-            picture_acquire(&track_of(filter, queued->n_fields, field)->store);
+            picture_acquire(&track_of(filter, queued->n_fields, field)->store, false);
     pool_run(push_band, &(Push){frame, queued},
              queued->n_fields * layout_bands(queued->pictures[0]->layout), n_threads);
     queued->copy_time = stopwatch_lap(&watch);

@@ -58,7 +58,7 @@ static void blend_luma(const Blend *blend, const Picture *clean, Rect area)
         pixel_blend(plane_at(&clean->planes[0], area.x, y), plane_at(luma, area.x, y),
                     plane_at(&aligned[0], 0, row), plane_at(&aligned[1], 0, row), outputs[0],
                     outputs[1], outputs[2], clean->layout->black, area.width);
-        if (clean->remembers)
+        if (clean->memory.data)
             pixel_remember(plane_at(&clean->memory, area.x, y),
                            plane_at(&clean->planes[0], area.x, y), plane_at(&aligned[0], 0, row),
                            area.width);
@@ -78,7 +78,7 @@ static void blend_area(const Blend *blend, const Picture *clean, Rect area, bool
     else
         copy_area(&clean->planes[0], &blend->input->planes[0], area);
 
-    if (!wanted && clean->remembers)
+    if (!wanted && clean->memory.data)
         copy_area(&clean->memory, &blend->input->planes[0], area);
     if (wanted && blend->alignment && clean->layout->n_planes > 1)
         chroma_follow_luma(clean, blend->input, blend->alignment, area);

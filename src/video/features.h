@@ -11,8 +11,8 @@
 #define FEATURES_ONE 64
 
 typedef enum {
-    FEATURES_BOTH_SIDES, /* our previous output, and the next frame */
-    FEATURES_PAST,       /* our previous output, and the frame before that one */
+    FEATURES_BOTH_SIDES, /* our previous output's memory, and the next frame */
+    FEATURES_PAST,       /* that memory, and the input before the previous one */
     FEATURES_SINGLE,     /* one reference from either side, given twice */
 } FeaturesSides;
 

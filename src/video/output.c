@@ -106,13 +106,11 @@ Picture *output_write(const Output *output, BandFilter filter, const void *conte
         .strength = (int)lrint(settings->strength * FULL_STRENGTH),
     };
     if (filter)
-        job.clean = picture_acquire(output->input->store);
+        job.clean = picture_acquire(output->input->store, output->remember);
     else
         picture_replace(&job.clean, output->input);
-    if (output->remember)
-        picture_remember(job.clean);
     if (job.view != DERAIN_VIEW_OUTPUT || (filter && job.strength < FULL_STRENGTH))
-        job.shown = picture_acquire(output->input->store);
+        job.shown = picture_acquire(output->input->store, false);
 
     pool_run(write_band, &job, layout_bands(output->input->layout), settings->n_threads);
     picture_replace(&job.shown, NULL);

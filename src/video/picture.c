@@ -48,9 +48,9 @@ void picture_store_init(PictureStore *store, Layout layout)
     pthread_mutex_init(&store->lock, NULL);
 }
 
-void picture_store_clear(PictureStore *store)
+static void free_pictures(GQueue *pictures)
 {
-    for (GList *link; (link = g_queue_pop_head_link(&store->spare));) {
+    for (GList *link; (link = g_queue_pop_head_link(pictures));) {
         Picture *picture = link->data;
         for (int p = 0; p < 3; p++)
             plane_clear(&picture->planes[p]);
@@ -60,6 +60,12 @@ void picture_store_clear(PictureStore *store)
         motion_pyramid_clear(&picture->pyramid);
         g_free(picture);
     }
+}
+
+void picture_store_clear(PictureStore *store)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(store->spare); i++)
+        free_pictures(&store->spare[i]);
     pthread_mutex_destroy(&store->lock);
 }
 
@@ -67,7 +73,7 @@ static const Plane *luma_at(const Picture *picture, int scale)
 {
     if (scale)
         return &picture->reduced[scale - 1];
-    return picture->remembers ? &picture->memory : &picture->planes[0];
+    return picture->memory.data ? &picture->memory : &picture->planes[0];
 }
 
 static void allocate_reduced(Picture *picture, int scale)
@@ -77,7 +83,7 @@ static void allocate_reduced(Picture *picture, int scale)
                    halved(picture->layout->height, scale));
 }
 
-static Picture *picture_new(PictureStore *store)
+static Picture *picture_new(PictureStore *store, bool with_memory)
 {
     const Layout *layout = &store->layout;
     Picture *picture = g_new(Picture, 1);
@@ -86,29 +92,24 @@ static Picture *picture_new(PictureStore *store)
     plane_init(&picture->planes[0], layout->width, layout->height);
     for (int p = 1; p < layout->n_planes; p++)
         plane_init(&picture->planes[p], layout->chroma_width, layout->chroma_height);
+    if (with_memory)
+        plane_init(&picture->memory, layout->width, layout->height);
     for (int scale = 1; scale <= layout->scale; scale++)
         allocate_reduced(picture, scale);
     return picture;
 }
 
-Picture *picture_acquire(PictureStore *store)
+Picture *picture_acquire(PictureStore *store, bool with_memory)
 {
     pthread_mutex_lock(&store->lock);
-    GList *link = g_queue_pop_head_link(&store->spare);
+    GList *link = g_queue_pop_head_link(&store->spare[with_memory]);
     pthread_mutex_unlock(&store->lock);
 
-    Picture *picture = link ? link->data : picture_new(store);
+    Picture *picture = link ? link->data : picture_new(store, with_memory);
     picture->references = 1;
     picture->n_reduced = store->layout.scale;
-    picture->pyramid_built = picture->remembers = false;
+    picture->pyramid_built = false;
     return picture;
-}
-
-void picture_remember(Picture *picture)
-{
-    if (!picture->memory.data)
-        plane_init(&picture->memory, picture->layout->width, picture->layout->height);
-    picture->remembers = true;
 }
 
 void picture_finish_band(const Picture *picture, int band)
@@ -133,7 +134,7 @@ void picture_replace(Picture **holder, Picture *picture)
         picture->references++;
     if (old && --old->references == 0) {
         pthread_mutex_lock(&old->store->lock);
-        g_queue_push_head_link(&old->store->spare, &old->link);
+        g_queue_push_head_link(&old->store->spare[old->memory.data != NULL], &old->link);
         pthread_mutex_unlock(&old->store->lock);
     }
 }

@@ -37,7 +37,7 @@ Rows layout_band_rows(const Layout *layout, int plane, int band);
 typedef struct {
     Layout layout;
     pthread_mutex_t lock;
-    GQueue spare;
+    GQueue spare[2]; /* without a memory, and with one */
 } PictureStore;
 
 void picture_store_init(PictureStore *store, Layout layout);
@@ -48,8 +48,9 @@ typedef struct {
     const Layout *layout;
     Plane planes[3];
 
-    Plane memory;             /* of an output: its luma, with some of the earlier outputs' in it */
-    bool remembers;           /* if so, the functions below give `memory` as the luma */
+    /* Unless it has no data: an output's luma with some of the earlier outputs' in it, which the
+     * functions below give as its luma. */
+    Plane memory;
     Plane reduced[MAX_SCALE]; /* luma, halved once and more */
     int n_reduced;
     MotionPyramid pyramid;
@@ -62,11 +63,8 @@ typedef struct {
 } Picture;
 
 /* Fill each band of the new picture, then finish it. */
-Picture *picture_acquire(PictureStore *store);
+Picture *picture_acquire(PictureStore *store, bool with_memory);
 void picture_finish_band(const Picture *picture, int band);
-
-/* Before it is filled: gives it a memory, which is to be filled too. */
-void picture_remember(Picture *picture);
 
 /* Either picture may be NULL. */
 void picture_replace(Picture **holder, Picture *picture);
