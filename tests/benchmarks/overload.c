@@ -9,8 +9,8 @@
 
 #define CAMERA_BUFFERS 4
 #define CLIP_FRAMES 12
-#define PROCESSING_DEADLINE (20 * GST_MSECOND) /* what a sink adds to the latency */
-#define VIDEO_SINK_LATENESS (5 * GST_MSECOND)  /* a video sink would not show a later frame */
+#define USUAL_DEADLINE (20 * GST_MSECOND)     /* what a sink adds to the latency */
+#define VIDEO_SINK_LATENESS (5 * GST_MSECOND) /* a video sink would not show a later frame */
 
 static char *element = "derain network=full";
 static int width = 1920, height = 1080, seconds = 60;
@@ -40,7 +40,13 @@ static void note_delay(GstElement *sink, GstBuffer *buffer, GstPad *pad G_GNUC_U
     g_array_append_val(run->delays, delay);
 }
 
-static void start(Run *run, const char *camera, bool sync)
+/* Given more than the pipeline can buffer, a sink would itself hold frames up to the maximum. */
+static GstClockTime processing_deadline(GstClockTime period)
+{
+    return MIN(USUAL_DEADLINE, period);
+}
+
+static void start(Run *run, const char *camera, bool sync, GstClockTime period)
 {
     run->pipeline = launch("appsrc name=camera format=time max-bytes=0 %s ! %s name=derain ! "
                            "fakesink name=sink signal-handoffs=true qos=true sync=%d",
@@ -48,6 +54,7 @@ static void start(Run *run, const char *camera, bool sync)
     run->camera = child(run->pipeline, "camera");
     run->derain = child(run->pipeline, "derain");
     run->sink = child(run->pipeline, "sink");
+    g_object_set(run->sink, "processing-deadline", processing_deadline(period), NULL);
     run->delays = g_array_new(FALSE, FALSE, sizeof(double));
     g_signal_connect(run->sink, "handoff", G_CALLBACK(note_delay), run);
     g_autoptr(GstCaps) caps = gst_video_info_to_caps(&info);
@@ -85,7 +92,7 @@ static void finish(Run *run)
 static double time_per_frame(void)
 {
     Run run = {0};
-    start(&run, "", false);
+    start(&run, "", false, GST_SECOND / 30);
     for (int i = 0; i < 2 * CLIP_FRAMES; i++)
         capture(&run, i, i * GST_SECOND / 30);
     play_out(&run);
@@ -120,7 +127,7 @@ static bool measure(GstClockTime period, bool sync)
                                               " max-latency=%" G_GUINT64_FORMAT,
                                               period, CAMERA_BUFFERS * period);
     Run run = {0};
-    start(&run, camera, sync);
+    start(&run, camera, sync, period);
     while (!GST_CLOCK_TIME_IS_VALID(gst_element_get_current_running_time(run.camera)))
         g_usleep(1000);
 
@@ -150,7 +157,7 @@ static bool measure(GstClockTime period, bool sync)
     const double *delays = (const double *)run.delays->data;
     int shown = (int)run.delays->len, late = 0;
     for (int i = 0; i < shown; i++)
-        late += delays[i] > (double)(min + PROCESSING_DEADLINE + VIDEO_SINK_LATENESS);
+        late += delays[i] > (double)(min + processing_deadline(period) + VIDEO_SINK_LATENESS);
     g_autoptr(GstStructure) stats = NULL;
     g_object_get(run.derain, "stats", &stats, NULL);
     g_print("sync=%-5s  frames %d, lost %d, late %d;  delay %.0f ms median, %.0f worst, declared "

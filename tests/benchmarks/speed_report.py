@@ -100,7 +100,7 @@ def formats_table(formats: Figures) -> str:
         [
             name,
             number(fps["element"]),
-            f"{fps['element'] / formats['I420']['element']:.0%}",
+            f"{fps['of_i420']:.0%}",
             number(fps["command"]) if "command" in fps else "",
         ]
         for name, fps in formats.items()

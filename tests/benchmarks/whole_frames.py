@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ BUILD = Path(os.environ.get("DERAIN_BUILD_DIR", ROOT / "build"))
 DEMO = ROOT / "data/demo/rain.mp4"
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 FRAMES = 60
+STEADY_FRAMES = 400
 X264 = "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=100000"
 # FFmpeg's names for the formats that Y4M carries.
 Y4M_FORMATS = {
@@ -104,6 +106,14 @@ class RawVideo:
     def through(self, element: str, cores: int | None = None, patience: float = 2) -> Passage:
         return fastest(rounds(lambda: self.once_through(element, cores), patience))
 
+    def to_and_fro(self, frames: int) -> "RawVideo":
+        pictures = np.memmap(self.path, mode="r").reshape(self.frames, -1)
+        path, last = self.path.with_name("converted"), self.frames - 1
+        with path.open("wb") as file:
+            for index in range(frames):
+                file.write(pictures[last - abs(index % (2 * last) - last)].tobytes())
+        return RawVideo(path, self.size, frames, self.format)
+
     def converted(self, pixel_format: str) -> "RawVideo":
         path = self.path.with_name("converted")
         convert = f"videoconvert n-threads=0 dither=none ! video/x-raw,format={pixel_format}"
@@ -190,12 +200,18 @@ def measure_steadiness(video: RawVideo) -> Figures:
     gaps = np.concatenate([np.diff(passage.arrivals) for passage in passages])
     identity = rounds(lambda: video.once_through("identity"))
     first, first_of_identity = (min(p.arrivals[0] for p in each) for each in (passages, identity))
+    long = video.to_and_fro(STEADY_FRAMES).through("derain", patience=15)
+    long_gaps = np.diff(long.arrivals)
     return {
         "two_cores_over_one": fastest(passages).fps / video.through("derain", 1, patience=5).fps,
-        "slowest_over_median": float(np.percentile(gaps, 99) / np.median(gaps)),
+        "slowest_over_median": float(np.percentile(long_gaps, 99) / np.median(long_gaps)),
         "median_seconds": float(np.median(gaps)),
         "first_frame_seconds": first - first_of_identity,
     }
+
+
+def speeds(*videos: RawVideo) -> list[float]:
+    return [video.once_through("derain").fps for video in videos]
 
 
 def measure_formats(video: RawVideo) -> Figures:
@@ -203,7 +219,11 @@ def measure_formats(video: RawVideo) -> Figures:
     caps = cache["derain"]["elements"]["derain"]["pad-templates"]["sink"]["caps"]
     figures = {}
     for name in caps.split("format: { ")[1].split(" }")[0].split(", "):
-        figures[name] = {"element": video.converted(name).through("derain", patience=1.5).fps}
+        # In turns with I420, since a shared machine's speed drifts.
+        other = video.converted(name)
+        pairs = rounds(partial(speeds, other, video), patience=5)
+        fps, i420 = np.max(pairs, axis=0)
+        figures[name] = {"element": fps, "of_i420": fps / i420}
         if name in Y4M_FORMATS:
             figures[name]["command"] = command_on_y4m(video, name, patience=1)
     return figures
