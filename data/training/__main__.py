@@ -33,6 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--start-from", type=Path, metavar="FOLDER", help="take the first weights from NAME.pt here"
     )
+    add("--rate", type=float, help="scales the learning rates (1, or 0.05 with --start-from)")
+    add("--teacher", type=Path, metavar="FOLDER", help="light learns from full's weights here")
     add("--loss", choices=["ours", "five-term"], default="ours", help="five-term is for light")
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     add("--build", type=Path, default=ROOT / "build", help="meson's build folder (build)")
@@ -43,10 +45,14 @@ def parse_arguments() -> argparse.Namespace:
     for option in paper_options:
         if not options.paper and getattr(options, option.dest) is not None:
             parser.error(f"{option.option_strings[0]} is for {' and '.join(presets.NAMES)}")
-    if any(x is not None and not x > 0 for x in (options.steps, options.minutes)):
-        parser.error("--steps and --minutes must be above 0")
+    if any(x is not None and not x > 0 for x in (options.steps, options.minutes, options.rate)):
+        parser.error("--steps, --minutes and --rate must be above 0")
     if options.loss == "five-term" and not all(x.startswith("light") for x in options.network):
         parser.error("the five-term loss is light's")
+    if options.teacher and not all(x in slim.TEACHERS for x in options.network):
+        parser.error(f"--teacher is for {' and '.join(slim.TEACHERS)}")
+    if options.paper and options.rate:
+        parser.error("a paper's recipe sets its own rates")
     return options
 
 

@@ -58,9 +58,9 @@ class Feed:
         self.orders.append(self.workers.submit(fill_tray, tray, (self.seed, self.ordered)))
         self.ordered += 1
 
-    def renew(self) -> None:
+    def renew(self, most: int) -> None:
         """Swaps the oldest examples for those that are ready. It waits only for the first stock."""
-        for _ in range(max(self.size - self.received, len(self.orders))):
+        for _ in range(max(self.size - self.received, most)):
             if self.received >= self.size and not self.orders[0].done():
                 break
             tray, slot = self.orders.popleft().result(), self.received % self.size

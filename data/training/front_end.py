@@ -5,6 +5,7 @@ import ctypes
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from torch.nn import functional
 CELL = 4
 MOTION_STEP = 8
 SMALLEST_CHANGE = 2
+MEMORY_REACH = 16  # luma steps
 FALLING = 48  # the outputs after the planes: for each column, a logit that rain falls nearby
 FALLING_GAIN = 4
 
@@ -55,6 +57,13 @@ class Aligner:
         arrays = (*inputs, result.aligned, result.features, result.flow)
         self.library.front_end_align(width, height, int(sides), *(each.ctypes for each in arrays))
         return result
+
+
+def remembered(clean: Any, before: Any) -> Any:
+    """The next frame's first reference, from this one's output and its own. Takes signed arrays or
+    tensors."""
+    change = before - clean
+    return clean + (change * (abs(change) < MEMORY_REACH) + 2) // 4
 
 
 def to_cells(planes: Tensor, *more: Tensor) -> Tensor:

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import front_end
 import torch
 from feed import Feed, Reader
 from networks.drd import Drd
 from networks.layers import Network, clamp_through
-from networks.light import MAX_STAGES, Light
+from networks.light import Light
 from torch import Tensor
 from torch.nn import functional
 
@@ -22,9 +22,8 @@ FALLING_WEIGHT = 1
 FALSE_ALARM_WEIGHT = 12
 DERAINED_WEIGHT = 0.1
 # Later stages see a part of each batch: they cost five times the first, which is the default.
-LATER_SHARE = 4
-LATER_WEIGHT = 0.12
-LATER_ZEAL = 1.4  # or they would spend all that they gain on caution
+LATER_SHARE = 2
+LATER_WEIGHTS = (0.1, 0.1, 0.1, 0.1, 0.5)
 
 fused = torch.compile(dynamic=False)
 
@@ -35,6 +34,7 @@ class Batch:
     differences: Tensor | None  # from the two references
     wet: Tensor
     rain: Tensor
+    target: Tensor  # what to remove: the rain, or a teacher's idea of it
     weights: Tensor
     raining: Tensor | None  # of each frame
 
@@ -62,8 +62,12 @@ def picture_loss(output: Tensor, batch: Batch, zeal: Tensor, sharpness: Tensor) 
     """Logarithms make a frame of faint rain, or none, count as much as a downpour. The absolute
     error makes the network decide, where the squared one alone would half remove a ball."""
     removal = front_end.removal(output, batch.differences)
+    # Where a codec left a pixel too dark, darkening it costs more. Otherwise only the noise's
+    # bright half would count, and the network would learn to take too much.
     error = torch.where(
-        batch.rain >= front_end.SMALLEST_CHANGE, removal - batch.rain, removal.relu()
+        batch.target >= front_end.SMALLEST_CHANGE,
+        removal - batch.target,
+        removal.relu() - batch.target.clamp(max=0),
     )
     weights = torch.where(error < 0, zeal, batch.weights)
     squared = (weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
@@ -80,24 +84,35 @@ def attention_loss(marks: Tensor, rain: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(marks.float(), streaks)
 
 
+def is_single(frames: dict[str, Tensor]) -> Tensor:
+    return frames["context"][:, :1, :1, 1:2] > 128
+
+
 @fused
 def video_batch(frames: dict[str, Tensor], leftover: Tensor, care: Tensor) -> Batch:
     """`leftover` is what the network got wrong in the frame before, already aligned."""
     wet, dry = frames["wet"][:, None].float(), frames["dry"][:, None].float()
     previous, other = frames["aligned"].float().split(1, 1)
     previous = (previous + leftover).round().clamp(0, 255)
-    single = frames["context"][:, :1, :1, 1:2] > 128
-    differences = wet - torch.cat([previous, torch.where(single, previous, other)], 1)
+    differences = wet - torch.cat([previous, torch.where(is_single(frames), previous, other)], 1)
     features = front_end.video_features(wet, differences, frames["context"])
-    return Batch(
-        features, differences, wet, wet - dry, 1 + care * frames["care"][:, None], frames["raining"]
-    )
+    rain, weights = wet - dry, 1 + care * frames["care"][:, None]
+    return Batch(features, differences, wet, rain, rain, weights, frames["raining"])
 
 
 @fused
 def photo_batch(frames: dict[str, Tensor]) -> Batch:
     wet, dry = frames["wet"][:, None].float(), frames["dry"][:, None].float()
-    return Batch(front_end.to_cells(wet - 128), None, wet, wet - dry, torch.ones_like(wet), None)
+    rain = wet - dry
+    return Batch(front_end.to_cells(wet - 128), None, wet, rain, rain, torch.ones_like(wet), None)
+
+
+@torch.no_grad()
+def taught(batch: Batch, teacher: Network) -> Batch:
+    """A teacher's answer lacks the part of the truth that no network could know, which in a small
+    batch drowns what can be learnt. What needs care keeps the truth."""
+    answer = front_end.removal(teacher(batch.features)["output"], batch.differences)
+    return replace(batch, target=torch.where(batch.weights > 1, batch.rain, answer))
 
 
 @dataclass(frozen=True)
@@ -112,7 +127,15 @@ class Temper:
 class Objective:
     """Each call draws a batch and returns its loss."""
 
-    def __init__(self, network: Network, feed: Feed, batch: int, temper: Temper) -> None:
+    def __init__(
+        self,
+        network: Network,
+        feed: Feed,
+        batch: int,
+        temper: Temper,
+        teacher: Network | None = None,
+    ) -> None:
+        self.teacher = teacher
         self.network, self.stock, self.reader = network, feed.stock, Reader(feed, batch)
         self.care, self.zeal, self.sharpness = torch.tensor(astuple(temper), device=feed.device)
         # The filter's output is its next reference, so its mistakes come back to it.
@@ -128,12 +151,14 @@ class Objective:
         leftover = front_end.follow(before.float(), frames.pop("flow"))
         batch = video_batch(frames, leftover, self.care)
         loss, output = self.loss(batch)
-        self.mistakes[slots] = mistakes(output.detach(), batch)
+        self.mistakes[slots] = mistakes(output.detach(), batch, frames)
         return loss
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss, and the output that becomes the next reference."""
         network = self.network
+        if self.teacher is not None:
+            batch = taught(batch, self.teacher)
         if isinstance(network, Drd):
             outputs = network(batch.features)
             first, last = (
@@ -150,18 +175,22 @@ class Objective:
         loss = loss + ATTENTION_WEIGHT * attention_loss(marks, batch.rain)
         part = batch.first(max(len(state) // LATER_SHARE, 1))
         state = state[: len(part.wet)]
-        for _ in range(1, MAX_STAGES):
+        for weight in LATER_WEIGHTS:
             state = network.stage(state)
             later = network.decode(part.features, state)
-            loss = loss + LATER_WEIGHT * picture_loss(
-                later, part, LATER_ZEAL * self.zeal, self.sharpness
-            )
+            loss = loss + weight * picture_loss(later, part, self.zeal, self.sharpness)
         return loss, torch.cat([later, output[len(later) :]])
 
 
 @fused
-def mistakes(output: Tensor, batch: Batch) -> Tensor:
-    return (batch.rain - applied(front_end.removal(output, batch.differences))).half()
+def mistakes(output: Tensor, batch: Batch, frames: dict[str, Tensor]) -> Tensor:
+    """How far the next frame's first reference is from the one that a perfect network leaves."""
+    assert batch.differences is not None
+    clean = batch.wet - applied(front_end.removal(output, batch.differences))
+    dry = batch.wet - batch.rain
+    ours = front_end.remembered(clean, batch.wet - batch.differences[:, :1])
+    perfect = front_end.remembered(dry, frames["aligned"][:, :1])
+    return torch.where(is_single(frames), clean - dry, ours - perfect).half()
 
 
 class FiveTermObjective(Objective):

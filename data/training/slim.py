@@ -27,12 +27,16 @@ MUON_DECAY = 0.02
 ADAM_RATE = 1.5e-3
 HEAD_RATE = 4e-4  # a step of the output is a step of luma, so it must move gently
 WARM_UP = 0.02
+GENTLE_RATE = 0.05  # for weights that are already good, which the whole rate would throw away
+TEACHERS = {"light": "full", "light-still": "full-still"}
 TEMPERS = {
     "light": Temper(care=2.5, zeal=1.7, sharpness=0.5),
-    "full": Temper(care=3, zeal=1.7, sharpness=0.5),
+    "full": Temper(care=3, zeal=1.5, sharpness=0.15),
     "light-still": Temper(care=0, zeal=1, sharpness=0.5),
     "full-still": Temper(care=0, zeal=1, sharpness=0.5),
 }
+# A teacher's answers have its zeal in them already.
+TAUGHT_TEMPERS = TEMPERS | {"light": Temper(care=2.5, zeal=1.3, sharpness=0.3)}
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,10 @@ class Scale:
     side: int
     batch: int
     stock: int
+    renewed: int  # the most examples a step: on a CPU, making them competes with training
 
 
-SCALES = {"cuda": Scale(256, 32, 1024), "cpu": Scale(128, 8, 128)}
+SCALES = {"cuda": Scale(256, 32, 1024, 64), "cpu": Scale(192, 8, 256, 1)}
 
 
 def schedule(progress: float) -> float:
@@ -68,13 +73,22 @@ def optimisers(network: Network, device: torch.device) -> list[torch.optim.Optim
     return [Muon(hidden, muon_rate, MUON_DECAY), adam]
 
 
-def make_job(name: str, objective: Objective, device: torch.device) -> Job:
+def make_job(name: str, objective: Objective, device: torch.device, rate: float = 1) -> Job:
     network = objective.network
     # Block by block, so that blocks of one shape are compiled once.
     for layer in network.modules():
         if isinstance(layer, Attention | Stage | RainBlock | DetailBlock | Quantise):
             layer.compile(dynamic=False)
-    return Job(name, network, objective, optimisers(network, device), schedule, True, 5)
+    return Job(
+        name,
+        network,
+        objective,
+        optimisers(network, device),
+        lambda progress: rate * schedule(progress),
+        replayable=True,
+        max_gradient=5,
+        settled_norms=rate < 1,
+    )
 
 
 def make_feeds(
@@ -104,23 +118,32 @@ def prepare(device: torch.device) -> None:
     torch._dynamo.config.recompile_limit = 64
 
 
+def load(name: str, folder: Path | None) -> Network:
+    network = NETWORKS[name]()
+    if folder is not None:
+        network.load_state_dict(torch.load(folder / f"{name}.pt"))
+    return network
+
+
 def train(options: argparse.Namespace, limit: Extent, device: torch.device) -> None:
     prepare(device)
-    networks = {name: NETWORKS[name]() for name in options.network}
-    start_from: Path | None = options.start_from
-    for name, network in networks.items():
-        if start_from is not None:
-            network.load_state_dict(torch.load(start_from / f"{name}.pt"))
+    networks = {name: load(name, options.start_from) for name in options.network}
+    rate = options.rate or (GENTLE_RATE if options.start_from else 1)
     feeds = make_feeds(options, {network.kind for network in networks.values()}, device)
     jobs = []
     for name, network in networks.items():
         kind = FiveTermObjective if options.loss == "five-term" else Objective
         feed, batch = feeds[network.kind], SCALES[device.type].batch
-        jobs.append(make_job(name, kind(network.to(device), feed, batch, TEMPERS[name]), device))
+        teacher, temper = None, TEMPERS[name]
+        if options.teacher:
+            teacher = load(TEACHERS[name], options.teacher).to(device).eval()
+            temper = TAUGHT_TEMPERS[name]
+        objective = kind(network.to(device), feed, batch, temper, teacher)
+        jobs.append(make_job(name, objective, device, rate))
 
     def renew() -> None:
         for feed in feeds.values():
-            feed.renew()
+            feed.renew(SCALES[device.type].renewed)
 
     with ExitStack() as stack:
         for feed in feeds.values():

@@ -26,6 +26,8 @@ class Job:
     # Whether each step does the very same work on the GPU alone, and so can be replayed.
     replayable: bool = False
     max_gradient: float = float("inf")
+    # Batch norms keep their statistics, which small batches would shake.
+    settled_norms: bool = False
 
 
 @dataclass
@@ -133,7 +135,7 @@ def fit(
 
     between()
     for run in runs:
-        run.job.network.train()
+        run.job.network.train(not run.job.settled_norms)
         run.set_rates(min(progress(), 1))
         if run.job.replayable and run.device.type == "cuda":
             run.record()

@@ -86,7 +86,7 @@ def test_infrared_rain_stops_tripping_motion(motion):
     assert len(with_derain) <= 0.2 * len(without)
 
 
-TAKEN_FOR_RAIN = pytest.mark.xfail(reason="at 5 fps light takes so small a person for a streak")
+TAKEN_FOR_RAIN = pytest.mark.xfail(reason="at 5 fps light dims so small a person in some frames")
 
 
 @pytest.mark.parametrize("height", [pytest.param(10, marks=TAKEN_FOR_RAIN), 20, 30])
@@ -95,12 +95,16 @@ def test_motion_finds_a_small_person_in_rain(motion, height):
     assert with_derain >= max(without, 0.8 * COUNTED)
 
 
-def test_smallest_person_keeps_their_contrast_at_15_fps():
-    person = Walker(10, left=100, right=220, top=110, fps=15)
+@pytest.mark.parametrize(
+    ("network", "height", "fps", "share"),
+    [("light", 10, 15, 0.9), ("light", 14, 5, 0.75), ("light", 10, 5, 0.5), ("full", 10, 5, 0.75)],
+)
+def test_smallest_people_keep_their_contrast(network, height, fps, share):
+    person = Walker(height, left=100, right=220, top=110, fps=fps)
     body = np.stack([person.cover(frame, SHAPE) > 0.5 for frame in range(FRAMES)])
-    filtered = derain(person.walk_through(exposed(yard() + rain())))
+    filtered = derain(person.walk_through(exposed(yard() + rain())), f"network={network}")
     dry = person.walk_through(exposed(yard()))
-    assert (filtered - yard())[body].mean() > 0.8 * (dry - yard())[body].mean()
+    assert (filtered - yard())[body].mean() > share * (dry - yard())[body].mean()
 
 
 def test_dry_clip_keeps_its_motion_events(motion):

@@ -1,12 +1,13 @@
 from types import SimpleNamespace
 
+import front_end
 import numpy as np
 import pytest
 import slim
 import torch
 from front_end import Aligner
 from networks import NETWORKS
-from objective import Objective
+from objective import Objective, photo_batch, picture_loss, taught
 from synthesis import examples
 from synthesis.chance import Chance
 from synthesis.footage import load_footage
@@ -37,3 +38,30 @@ def test_each_network_learns(name, own_camera, build, tmp_path):
             run.step()
         losses.append(run.total.item() / examples.FRAMES)
     assert losses[-1] < losses[0] - 0.05
+
+
+def test_a_teacher_sets_the_target_except_where_care_is_due():
+    wet = torch.from_numpy(Chance(1).integers(60, 200, (1, 64, 64), np.uint8))
+    batch = photo_batch({"wet": wet, "dry": wet - 9})
+    batch.weights[..., :32] = 3
+    output = torch.full((1, 16, 16, 16), 20 * front_end.FRONT_END.scale)
+
+    target = taught(batch, lambda features: {"output": output}).target
+    assert target[..., :32].unique().tolist() == [9]
+    assert target[..., 32:].unique().tolist() == [20]
+
+
+def test_the_reference_remembers_a_quarter_of_small_changes():
+    before = np.array([100, 101, 102, 108, 115, 116, 92, 85, 84])
+    remembered = front_end.remembered(np.full_like(before, 100), before)
+    assert remembered.tolist() == [100, 100, 101, 102, 104, 100, 98, 96, 100]
+
+
+def test_noise_of_either_sign_teaches_no_darkening():
+    wet = torch.full((1, 64, 64), 100)
+    batch = photo_batch({"wet": wet, "dry": wet + torch.tensor([4, -4]).repeat(32)})
+    none, some = (
+        picture_loss(torch.full((1, 16, 16, 16), steps * front_end.FRONT_END.scale), batch, 1, 0)
+        for steps in (0, 2)
+    )
+    assert none < some

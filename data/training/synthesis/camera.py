@@ -1,4 +1,4 @@
-"""What a camera adds: noise, changes of exposure, and compression."""
+"""What a camera adds: shake, sharpening, noise, changes of exposure, and compression."""
 
 import av
 import cv2
@@ -10,6 +10,24 @@ from synthesis.footage import luma
 
 def to_bytes(frames: np.ndarray) -> np.ndarray:
     return (np.clip(frames, 0, 255) + np.float32(0.5)).astype(np.uint8)
+
+
+def smear(chance: Chance, frames: np.ndarray) -> None:
+    """A jolted camera blurs some frames, so that the fine lights of a sharp one outshine them."""
+    for frame in frames:
+        if chance.happens(0.6):
+            reach = chance.heading(chance.log_uniform(0.5, 5))
+            x, y = (np.linspace(-reach, reach, 16) + 5.5).astype(int).T
+            kernel = np.zeros((11, 11), np.float32)
+            np.add.at(kernel, (y, x), 1 / len(x))
+            frame[:] = cv2.filter2D(frame, -1, kernel)
+
+
+def sharpen(chance: Chance, frames: np.ndarray) -> None:
+    """It lifts just the detail that aliases, and that no motion explains."""
+    amount = chance.uniform(0.4, 2)
+    for frame in frames:
+        frame += amount * (frame - cv2.GaussianBlur(frame, (3, 3), 0.7))
 
 
 def noise(chance: Chance, shape: tuple[int, ...]) -> np.ndarray:
@@ -32,8 +50,15 @@ def exposures(chance: Chance, count: int) -> np.ndarray:
     return chance.pick((step, flash, flicker)).astype(np.float32)[:, None, None]
 
 
-def compress(chance: Chance, frames: np.ndarray) -> np.ndarray:
-    """Through real H.264, at a quality between a dashcam's and a surveillance stream's."""
+def through_jpeg(frames: np.ndarray, quality: int) -> np.ndarray:
+    """As a webcam sends them."""
+    options = (cv2.IMWRITE_JPEG_QUALITY, quality)
+    files = (cv2.imencode(".jpg", frame, options)[1] for frame in frames)
+    return np.array([cv2.imdecode(file, cv2.IMREAD_GRAYSCALE) for file in files])
+
+
+def through_h264(chance: Chance, frames: np.ndarray) -> np.ndarray:
+    """At a quality between a dashcam's and a surveillance stream's."""
     count, height, width = frames.shape
     encoder = av.CodecContext.create("libx264", "w")
     assert isinstance(encoder, av.VideoCodecContext)

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from front_end import SMALLEST_CHANGE, Aligner, Sides
+from front_end import SMALLEST_CHANGE, Aligner, Sides, remembered
 
 from synthesis import camera, decoys, rain, scenes
 from synthesis.chance import Chance
@@ -13,8 +13,10 @@ DRY_VIDEOS = 0.14
 GLITTER = 0.15  # of those: glints that should go in rain, but that are no sign of it
 DRY_PHOTOS = 0.15
 SIDES = (Sides.BOTH,) * 13 + (Sides.PAST,) * 6 + (Sides.SINGLE,)
-SUBJECTS = 0.35
+SUBJECTS = 0.4
 SUBJECT_CARE = 8  # times that of other fleeting things
+SUBJECT_LIGHT = 20  # luma steps
+LOST_SUBJECTS = 0.6  # start erased, or a network that has lost one would never take it back
 FLEETING = 15  # luma steps above both neighbouring frames
 Example = dict[str, np.ndarray]
 
@@ -27,7 +29,7 @@ def widen(mask: np.ndarray) -> np.ndarray:
 def rainy_clip(
     chance: Chance, footage: Footage, count: int, side: int, raining: bool
 ) -> tuple[np.ndarray, ...]:
-    """What the camera gives, the same without its rain, and where the subjects are."""
+    """What the camera gives, the same without its rain, and the light that subjects add."""
     dry = scenes.dry_clip(chance, footage, count, side)
     if chance.happens(0.02):
         cut = chance.below(count)
@@ -36,9 +38,13 @@ def rainy_clip(
         decoys.add_decoys(chance, dry)
     if chance.happens(0.03 if raining else 0.25):
         decoys.add_ripples(chance, dry)
-    subjects = np.zeros(dry.shape, bool)
+    subjects = np.zeros_like(dry)
     if chance.happens(SUBJECTS):
         subjects = decoys.add_subjects(chance, dry)
+    if chance.happens(0.05):
+        camera.smear(chance, dry)
+    if chance.happens(0.35):
+        camera.sharpen(chance, dry)
     if chance.happens(0.08):
         dry *= camera.exposures(chance, count)
     if chance.happens(0.3):
@@ -50,12 +56,15 @@ def rainy_clip(
     if chance.happens(0.08):
         decoys.add_overlay(chance, dry, wet)
     dry, wet = camera.to_bytes(dry), camera.to_bytes(wet)
-    if chance.happens(0.35):
+    if chance.happens(0.3):
+        quality = 65 + chance.below(31)
+        wet, dry = camera.through_jpeg(wet, quality), camera.through_jpeg(dry, quality)
+    elif chance.happens(0.4):
         streaks = wet - dry > 1
-        wet = camera.compress(chance, wet)
+        wet = camera.through_h264(chance, wet)
         # The codec's other errors are not ours to mend, but it smears a streak into the next frame.
         smeared = np.roll(streaks, 1, 0) & (wet.astype(np.int16) - dry > CODEC_NOISE)
-        dry = np.where(widen(streaks) | smeared, np.minimum(dry, wet), wet)
+        dry = np.where(widen(streaks) | smeared, dry, wet)
     return wet, dry, subjects
 
 
@@ -67,24 +76,29 @@ def video_example(chance: Chance, footage: Footage, aligner: Aligner, side: int)
     first = 2 if sides == Sides.PAST else 1
     far = {Sides.BOTH: 1, Sides.PAST: -2, Sides.SINGLE: -1}[sides]
     left = chance.uniform(0, 0.5)
-    found = []
+    found, memory = [], dry[first - 1]
     for time in range(first, first + FRAMES):
         share = 1 if time == first else left
         previous = cv2.addWeighted(wet[time - 1], share, dry[time - 1], 1 - share, 0)
         other = previous if sides == Sides.SINGLE else wet[time + far]
-        found.append(aligner.align(wet[time], (previous, other), (dry[time - 1], other), sides))
+        found.append(aligner.align(wet[time], (previous, other), (memory, other), sides))
+        memory = dry[time]
+        if sides != Sides.SINGLE:
+            memory = remembered(memory.astype(np.int16), found[-1].aligned[0])
     around = np.maximum(np.roll(dry, 1, 0), np.roll(dry, -1, 0))
-    fleeting = (dry.astype(np.int16) - around > FLEETING) & (wet - dry < SMALLEST_CHANGE)
+    added = wet.astype(np.int16) - dry
+    fleeting = (dry.astype(np.int16) - around > FLEETING) & (added < SMALLEST_CHANGE)
+    lost = subjects[first - 1] * chance.happens(LOST_SUBJECTS)
     shown = slice(first, first + FRAMES)
     return {
         "wet": wet[shown],
         "dry": dry[shown],
-        "care": np.maximum(fleeting, subjects * np.uint8(SUBJECT_CARE))[shown],
+        "care": np.maximum(fleeting, (subjects > SUBJECT_LIGHT) * np.uint8(SUBJECT_CARE))[shown],
         "raining": np.full(FRAMES, raining),
         "aligned": np.array([each.aligned for each in found]),
         "context": np.array([each.features[-1] for each in found]),
         "flow": np.array([each.flow for each in found]),
-        "rain_before": wet[first - 1] - dry[first - 1],
+        "rain_before": (added[first - 1] - lost).astype(np.int16),
     }
 
 

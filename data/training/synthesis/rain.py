@@ -118,7 +118,18 @@ def weather(chance: Chance) -> list[Drops]:
             cover=chance.log_uniform(0.3, 1.8),
             brightness=chance.log_uniform(8, 40),
         )
-    elif kind < 0.52:  # lit by a lamp, or by the camera's own infrared
+    elif kind < 0.72:  # fine and sharp, as a quick lens shows it by day
+        main = replace(
+            main,
+            length=chance.log_uniform(18, 70),
+            blur=chance.log_uniform(0.35, 0.8),
+            shutter=chance.uniform(0.1, 0.6),
+            slant=main.slant * chance.pick((0.1, 0.6)),
+            scatter=chance.log_uniform(0.003, 0.03),
+            cover=chance.log_uniform(0.04, 0.25),
+            brightness=chance.log_uniform(12, 45),
+        )
+    elif kind < 0.82:  # lit by a lamp, or by the camera's own infrared
         main = replace(
             main,
             length=chance.log_uniform(20, 200),
@@ -182,7 +193,7 @@ def refilmed(chance: Chance, footage: Footage, layer: np.ndarray) -> np.ndarray:
     """The layer as it comes out of a fixed camera's compressed recording."""
     scene = scenes.crop(chance, scenes.any_picture(chance, footage)[None], layer.shape[1], 1) * 0.7
     still = scene.astype(np.float32)
-    frames = camera.compress(chance, camera.to_bytes(still + layer))
+    frames = camera.through_h264(chance, camera.to_bytes(still + layer))
     change = frames - np.maximum(still, frames.min(0))
     return change * (change > CODEC_NOISE)
 

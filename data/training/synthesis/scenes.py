@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from synthesis.camera import to_bytes
 from synthesis.chance import Chance
 from synthesis.footage import Footage
 
@@ -44,11 +45,21 @@ def any_picture(chance: Chance, footage: Footage) -> np.ndarray:
     return video[chance.below(len(video))]
 
 
+def wetted(chance: Chance, picture: np.ndarray) -> np.ndarray:
+    """Wet ground under a lamp: glints that look like snow, but belong to the scene."""
+    size = picture.shape[::-1]
+    grain = chance.log_uniform(1, 3) * np.array([chance.log_uniform(1, 3), 1])
+    specks = chance.standard_normal((size / grain).astype(int)[::-1], np.float32)
+    specks = cv2.resize(specks, size, interpolation=cv2.INTER_CUBIC) - chance.uniform(0.5, 1.8)
+    lit = cv2.resize(np.clip(0.5 + chance.clouds(32, 8), 0, 1), size) * chance.log_uniform(30, 150)
+    return to_bytes(picture * np.float32(chance.uniform(0.3, 1)) + lit * np.maximum(specks, 0))
+
+
 def panned(chance: Chance, picture: np.ndarray, count: int, side: int) -> np.ndarray:
     """A picture seen by a camera that pans, shakes, turns and zooms."""
-    pan, shake = chance.heading(chance.log_uniform(0.2, 20)), chance.log_uniform(0.05, 2)
+    pan, shake = chance.heading(chance.log_uniform(0.2, 20)), chance.log_uniform(0.05, 6)
     turn, growth = chance.normal(0, 0.3), chance.normal(0, 0.01)
-    zoom = chance.log_uniform(0.6, 1.4)
+    zoom = chance.log_uniform(0.45, 1.4)
     centre = chance.uniform(0.35, 0.65, 2) * picture.shape[::-1]
     frames = []
     for time in np.arange(count) - count / 2:
@@ -80,8 +91,11 @@ def dry_clip(chance: Chance, footage: Footage, count: int, side: int) -> np.ndar
     kind = chance.random()
     if kind < 0.68:
         frames = filmed(chance, footage, count, side)
-    elif kind < 0.82:
-        frames = panned(chance, any_picture(chance, footage), count, side)
+    elif kind < 0.86:
+        picture = any_picture(chance, footage)
+        if chance.happens(0.2):
+            picture = wetted(chance, picture)
+        frames = panned(chance, picture, count, side)
     else:
         frames = crop(chance, any_picture(chance, footage)[None], side, 1).repeat(count, 0)
     return regrade(chance, frames)
