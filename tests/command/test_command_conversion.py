@@ -4,28 +4,30 @@ import json
 import os
 
 import pytest
+from camera_data import (
+    add_data_track,
+    add_hidden_gps,
+    add_novatek,
+    gpmf_fix,
+    novatek_block,
+    rotate,
+    viofo_fix,
+)
 from footage import (
     MODELS,
     ROOT,
     SOUND,
     X264,
     X265,
-    add_data_track,
-    add_hidden_gps,
-    add_novatek,
     cleaned,
     derain,
     facts,
     ffmpeg,
-    gpmf_fix,
-    novatek_block,
     picture,
     pixels,
     probe,
     psnr,
-    rotate,
     run,
-    viofo_fix,
 )
 
 DEMO = ROOT / "data" / "demo" / "rain.mp4"

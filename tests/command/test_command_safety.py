@@ -10,6 +10,7 @@ import subprocess
 import time
 
 import pytest
+from camera_data import find_box, rotate
 from footage import (
     SOUND,
     X264,
@@ -17,12 +18,10 @@ from footage import (
     derain,
     facts,
     ffmpeg,
-    find_box,
     listing,
     picture,
     pixels,
     probe,
-    rotate,
 )
 
 

@@ -7,37 +7,39 @@ import shutil
 import struct
 
 import pytest
+from camera_data import (
+    add_data_track,
+    add_hidden_gps,
+    add_novatek,
+    box,
+    boxes,
+    chunk_offset_fields,
+    edit_box,
+    find_box,
+    gpmf_fix,
+    novatek_block,
+    novatek_blocks,
+    rotate,
+    ts_packets,
+    viofo_fix,
+)
 from footage import (
     MODELS,
     SHARED,
     SOUND,
     X264,
     X265,
-    add_data_track,
-    add_hidden_gps,
-    add_novatek,
     assert_all_survives,
-    box,
-    boxes,
-    chunk_offset_fields,
     cleaned,
     derain,
-    edit_box,
     exif,
     facts,
     ffmpeg,
-    find_box,
-    gpmf_fix,
     gps,
-    novatek_block,
-    novatek_blocks,
     picture,
     pixels,
     probe,
-    rotate,
     run,
-    ts_packets,
-    viofo_fix,
 )
 
 CAMERA_FILES = sorted((SHARED / "camera-files").glob("*"))

@@ -1,7 +1,6 @@
 """Whole clips through gst-launch: the rain signal on real footage, and the memory of a stream."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -16,17 +15,8 @@ def rain_levels(clip):
     """The level in each message, of the clip's first 150 frames."""
     decode = ["ffmpeg", "-v", "error", "-nostdin", "-i", clip, "-frames:v", "150"]
     decode += ["-vf", "crop=trunc(iw/8)*8:trunc(ih/8)*8"]  # so that rows have no padding
-    decode += [
-        "-fps_mode",
-        "passthrough",
-        "-pix_fmt",
-        "yuv420p",
-        "-c:v",
-        "rawvideo",
-        "-f",
-        "matroska",
-        "-",
-    ]
+    decode += ["-fps_mode", "passthrough", "-pix_fmt", "yuv420p"]
+    decode += ["-c:v", "rawvideo", "-f", "matroska", "-"]
     pipeline = "gst-launch-1.0 -m fdsrc ! matroskademux ! derain post-messages=true ! fakesink"
     with subprocess.Popen(decode, stdout=subprocess.PIPE) as decoder:
         messages = subprocess.check_output(pipeline.split(), stdin=decoder.stdout, text=True)
@@ -44,13 +34,13 @@ def test_rain_level_tells_dry_clips_from_rainy_ones():
     assert max(dry.values()) < min(rainy.values())
 
 
-def test_a_1080p_stream_needs_under_100_mb(tmp_path):
+def test_a_1080p_stream_needs_under_100_mb(build, tmp_path):
     raw = tmp_path / "rain.yuv"
     options = ["-vf", "scale=1920:1080", "-frames:v", "20", "-f", "rawvideo", raw]
     subprocess.run(
         ["ffmpeg", "-v", "error", "-i", ROOT / "data/demo/rain.mp4", *options], check=True
     )
-    program = Path(os.environ["DERAIN_BUILD_DIR"], "tests/benchmarks/time-pipeline")
+    program = build / "tests/benchmarks/time-pipeline"
     pipeline = (
         f"filesrc location={raw.name} blocksize={1920 * 1080 * 3 // 2}"
         " ! rawvideoparse width=1920 height=1080 ! derain ! fakesink name=sink"

@@ -2,19 +2,15 @@
 
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from engine_runner import RUN_MODEL, from_planes, run_engine
 from export import export
 from networks import NETWORKS
 from torch import nn
-
-sys.path.append(str(Path(__file__).parents[1] / "engine"))
-from engine_runner import RUN_MODEL, from_planes, run_engine
 
 DERAIN = RUN_MODEL.parents[2] / "src/cli/derain"
 OUTPUTS = {

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import av
 import numpy as np
 import pytest
@@ -13,11 +10,6 @@ def uncompiled():
     """Compiling takes minutes."""
     with torch.compiler.set_stance("force_eager"):
         yield
-
-
-@pytest.fixture(scope="session")
-def build():
-    return Path(os.environ["DERAIN_BUILD_DIR"])
 
 
 @pytest.fixture(scope="session")
