@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 from front_end import Aligner, Sides
-from synthesis import examples, rain
+from synthesis import camera, examples, rain
 from synthesis.chance import Chance
 from synthesis.footage import load_footage
 
@@ -22,7 +22,9 @@ def test_a_folder_without_video_is_named(tmp_path):
         load_footage(tmp_path)
 
 
-def test_rain_only_brightens(footage):
+def test_rain_only_brightens_until_it_is_compressed(footage, monkeypatch):
+    monkeypatch.setattr(camera, "through_jpeg", lambda frames, quality: frames)
+    monkeypatch.setattr(camera, "through_h264", lambda chance, frames: frames)
     clips = [examples.rainy_clip(Chance(seed), footage, 10, 64, True) for seed in range(150)]
     assert all((wet >= dry).all() for wet, dry, _ in clips)
     assert sum((wet - dry > 5).any() for wet, dry, _ in clips) > 135
