@@ -221,7 +221,10 @@ bool derain_filter_pull(DerainFilter *filter, const DerainFrame *frame, DerainRe
     gint64 deadline = filter->time_limit ? g_get_monotonic_time() + filter->time_limit : 0;
     for (int field = 0; frame && field < queued->n_fields; field++) {
         TrackJob job = {
-            .output = {&filter->settings, queued->pictures[field], &queued->original, frame},
+            .output = {.settings = &filter->settings,
+                       .input = queued->pictures[field],
+                       .original = &queued->original,
+                       .frame = frame},
             .next = next ? next->pictures[field] : NULL,
             .alone = alone,
             .budget = {filter->settings.n_threads, deadline},
