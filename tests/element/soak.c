@@ -160,6 +160,10 @@ static double measure_heap(void)
     }
     for (Camera *camera = cameras; camera < cameras + STREAMS; camera++) {
         await_frames(camera, 20);
+        /* In its delayed mode, capsfilter hoards the caps that it had before. */
+        gst_util_set_object_arg(G_OBJECT(camera->capsfilter), "caps-change-mode", "immediate");
+        set_caps(camera, "YV12", 64, 48);
+        gst_util_set_object_arg(G_OBJECT(camera->capsfilter), "caps-change-mode", "delayed");
         set_state(camera->pipeline, GST_STATE_PAUSED);
         check_bus(camera);
     }
