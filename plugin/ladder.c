@@ -147,14 +147,13 @@ void ladder_update(Ladder *ladder, const DerainSettings *settings, const Effort 
         excess = MAX(excess, LATE_BACKLOG);
 
     ladder->held += effort->interval;
-    if (ladder->catching_up)
-        excess = MIN(excess, -LEAST_GAIN);
-    ladder->delay = CLAMP(ladder->delay + excess, 0, MAX_DELAY);
     if (ladder->catching_up) {
+        ladder->delay = MAX(ladder->delay + MIN(excess, -LEAST_GAIN), 0);
         ladder->catching_up = ladder->delay > 0;
         ladder->backlog = 0;
         return;
     }
+    ladder->delay = CLAMP(ladder->delay + excess, 0, MAX_DELAY);
     if (effort->out_of_time) {
         ladder->load = MAX(load * UNFINISHED, ladder->load);
         descend(ladder, settings);

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from luma_clips import loop
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DERAIN_BUILD_DIR", ROOT / "build"))
@@ -108,10 +109,10 @@ class RawVideo:
 
     def to_and_fro(self, frames: int) -> "RawVideo":
         pictures = np.memmap(self.path, mode="r").reshape(self.frames, -1)
-        path, last = self.path.with_name("converted"), self.frames - 1
+        path = self.path.with_name("converted")
         with path.open("wb") as file:
-            for index in range(frames):
-                file.write(pictures[last - abs(index % (2 * last) - last)].tobytes())
+            for index in loop(np.arange(self.frames), frames):
+                file.write(pictures[index].tobytes())
         return RawVideo(path, self.size, frames, self.format)
 
     def converted(self, pixel_format: str) -> "RawVideo":
