@@ -1,24 +1,36 @@
 /* A caller works on its own batch of jobs, so no stream ever waits for another. The workers help,
  * and take the open batches in turn.
  *
+ * Each thread starts on its own share of the jobs, and so on the same part of the picture in every
+ * step, which its caches still hold. Threads walk toward one another in pairs, and on into the next
+ * share when their own is done.
+ *
  * libderain locks with pthreads because ThreadSanitizer cannot see GLib's locks. */
 #include "nn/pool.h"
 
 #include <glib.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 /* A frame's steps follow one another faster than a sleeping thread wakes. */
 #define STAY_AWAKE_MICROSECONDS 200
+#define MAX_SHARES 64
+
+typedef struct {
+    alignas(64) atomic_int left; /* a thread takes one of these, and then a job from either end */
+    atomic_int first, end;
+} Share;
 
 typedef struct {
     PoolJob run;
     void *context;
-    int n_jobs;
+    Share *shares;
+    int n_shares;
     int max_helpers;
-    atomic_int next_job;
+    atomic_bool all_taken;
     atomic_int n_helpers; /* changes under the lock */
     GList link;
 } Batch;
@@ -38,11 +50,16 @@ static struct {
 
 static bool run_next_job(Batch *batch, int worker)
 {
-    int job = batch->next_job++;
-    if (job >= batch->n_jobs)
-        return false;
-    batch->run(batch->context, job, worker);
-    return true;
+    int n_shares = batch->n_shares, direction = pool_direction(worker);
+    for (int i = 0; i < n_shares; i++) {
+        Share *share = &batch->shares[(worker + n_shares + i * direction) % n_shares];
+        if (share->left > 0 && share->left-- > 0) {
+            batch->run(batch->context, direction > 0 ? share->first++ : --share->end, worker);
+            return true;
+        }
+    }
+    batch->all_taken = true;
+    return false;
 }
 
 /* Gives way to any thread with real work, and tells whether to go on polling. */
@@ -56,7 +73,7 @@ static Batch *join_batch_locked(void)
 {
     for (GList *link = pool.batches.head; link; link = link->next) {
         Batch *batch = link->data;
-        if (batch->next_job < batch->n_jobs && batch->n_helpers < batch->max_helpers) {
+        if (!batch->all_taken && batch->n_helpers < batch->max_helpers) {
             batch->n_helpers++;
             g_queue_unlink(&pool.batches, link);
             g_queue_push_tail_link(&pool.batches, link);
@@ -146,10 +163,18 @@ static void close_batch(Batch *batch)
 void pool_run(PoolJob run, void *context, int n_jobs, int max_threads)
 {
     int n_threads = MIN(pool_size(), max_threads > 0 ? MIN(max_threads, n_jobs) : n_jobs);
+    int n_shares = MIN(n_threads, MAX_SHARES);
+    Share shares[MAX_SHARES];
+    for (int i = 0; i < n_shares; i++) {
+        int first = (int)((gint64)n_jobs * i / n_shares);
+        int end = (int)((gint64)n_jobs * (i + 1) / n_shares);
+        shares[i] = (Share){end - first, first, end};
+    }
     Batch batch = {
         .run = run,
         .context = context,
-        .n_jobs = n_jobs,
+        .shares = shares,
+        .n_shares = n_shares,
         .max_helpers = n_threads - 1,
         .link.data = &batch,
     };

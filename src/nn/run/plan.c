@@ -214,7 +214,7 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
     plan->n_passes = schedule->n_passes;
     plan->passes = PLAN_NEW(plan, Pass, plan->n_passes);
     Call *calls = PLAN_NEW(plan, Call, schedule->entries->len);
-    int most_rows = 0, most_tiles = 0;
+    int most_rows = 0;
     for (guint i = 0; i < schedule->entries->len; i++) {
         const Entry *entry = entry_at(schedule, i);
         Pass *pass = &plan->passes[entry->pass];
@@ -226,15 +226,13 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
         try_winograd(plan, pass, &calls[i]);
         most_rows = MAX(most_rows, entry->step.n_sources + entry->step.n_planes);
     }
-    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
+    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++)
         cut_into_tiles(pass, &plan->canvases[pass->grid]);
-        most_tiles = MAX(most_tiles, pass->n_tiles);
-    }
 
     const Canvas *windows = &plan->canvases[GRID_WINDOW];
     plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
-    plan->tile_taken = PLAN_NEW(plan, atomic_bool, most_tiles);
     for (Worker *worker = plan->workers; worker < plan->workers + pool_size(); worker++) {
+        worker->direction = pool_direction((int)(worker - plan->workers));
         worker->rows = PLAN_NEW(plan, uint8_t *, most_rows);
         worker->stores =
             PLAN_NEW(plan, uint8_t *, STORE_IMAGES + plan->n_input_planes + plan->n_output_planes);

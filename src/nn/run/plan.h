@@ -5,8 +5,6 @@
  * own. So nothing is computed twice, and any thread can take any tile of a pass. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "nn/run/schedule.h"
 #include "nn/run/winograd.h"
 
@@ -59,8 +57,8 @@ typedef struct {
     uint8_t *scratch;
     float *workspace; /* for Winograd */
     uint8_t **stores, **rows;
-    int tile, direction; /* where it looks for work next */
-} __attribute__((aligned(64))) Worker;
+    int direction; /* of its walk through the rows */
+} Worker;
 
 struct NnPlan {
     const NnKernels *kernels;
@@ -71,7 +69,6 @@ struct NnPlan {
     uint8_t *padding_rows[UINT8_MAX + 1];
 
     Worker *workers;
-    atomic_bool *tile_taken;
     int *wanted_sums; /* a summed-area table, with a row and a column of zeros first */
 
     GPtrArray *blocks;

@@ -237,42 +237,16 @@ static void run_row(const Run *run, const Worker *worker, int left, int right, i
     }
 }
 
-/* Workers keep to their own part of the picture, where their caches hold the last pass's results,
- * and walk toward one another in pairs. */
-static void place_workers(const NnPlan *plan, const Pass *pass, int max_threads)
-{
-    int n_threads = max_threads > 0 ? MIN(max_threads, pool_size()) : pool_size();
-    for (int i = 0; i < pool_size(); i++) {
-        int place = i % n_threads, backward = place % 2;
-        plan->workers[i].direction = backward ? -1 : 1;
-        plan->workers[i].tile = MAX((place + backward) * pass->n_tiles / n_threads - backward, 0);
-    }
-    for (int i = 0; i < pass->n_tiles; i++)
-        atomic_store_explicit(&plan->tile_taken[i], false, memory_order_relaxed);
-}
-
-/* There are as many jobs as tiles, so each job finds one. */
-static int take_tile(const Run *run, Worker *worker)
-{
-    int n_tiles = run->pass->n_tiles;
-    for (;;) {
-        int tile = worker->tile;
-        worker->tile = (tile + worker->direction + n_tiles) % n_tiles;
-        if (!atomic_exchange_explicit(&run->plan->tile_taken[tile], true, memory_order_relaxed))
-            return tile;
-    }
-}
-
-static void run_tile(void *context, G_GNUC_UNUSED int job, int worker_index)
+static void run_tile(void *context, int tile, int worker_index)
 {
     const Run *run = context;
     const Pass *pass = run->pass;
     const Canvas *canvas = &run->plan->canvases[pass->grid];
-    Worker *worker = &run->plan->workers[worker_index];
+    const Worker *worker = &run->plan->workers[worker_index];
     if (nn_budget_is_spent(run->budget))
         return;
 
-    int tile = take_tile(run, worker), per_column = pass->n_tiles / pass->n_columns;
+    int per_column = pass->n_tiles / pass->n_columns;
     int left = tile / per_column * pass->tile_width, top = tile % per_column * pass->tile_height;
     int height = MIN(pass->tile_height, canvas->height - top);
     int right = MIN(left + pass->tile_width, canvas->width);
@@ -289,7 +263,6 @@ bool nn_plan_run(NnPlan *plan, NnImage input, NnImage output, const uint8_t *wan
     if (wanted)
         sum_wanted(plan, wanted);
     for (run.pass = plan->passes; run.pass < plan->passes + plan->n_passes; run.pass++) {
-        place_workers(plan, run.pass, budget.max_threads);
         pool_run(run_tile, &run, run.pass->n_tiles, budget.max_threads);
         if (nn_budget_is_spent(budget))
             return false;
