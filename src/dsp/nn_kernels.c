@@ -73,8 +73,8 @@ static float decode(NnCode code, const uint8_t *row, int lane, int x)
 static inline void finish(const NnEpilogue *e, float v, uint8_t *const *out, int c, int x)
 {
     v = multiply_add(v, e->scale[c], e->bias[c]);
-    if (e->slope)
-        v = multiply_add(smaller(v, 0), e->slope[c], larger(v, 0)) + e->shift;
+    if (e->slope && v < e->knee)
+        v = multiply_add(v, e->slope[c], multiply_add(-e->knee, e->slope[c], e->knee));
     if (e->to_uint8)
         out[c / NN_QUAD][x * NN_QUAD + c % NN_QUAD] = (uint8_t)rintf(larger(smaller(v, 255), 0));
     else

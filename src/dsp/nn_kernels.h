@@ -21,8 +21,8 @@
 /* What most kernels do to a channel's value v before they store it. */
 typedef struct {
     const float *scale, *bias; /* v = v * scale + bias, rounded once */
-    const float *slope;        /* unless NULL, v = (v < 0 ? v * slope : v) + shift */
-    float shift;
+    const float *slope;        /* unless NULL, any distance below the knee is multiplied by it */
+    float knee;
     bool to_uint8;   /* rounds and saturates: a plane for each quad, not one for each channel */
     float low, high; /* clamps floats */
 } NnEpilogue;

@@ -179,7 +179,7 @@ static void make_epilogue(Call *call, bool to_uint8, bool leaky)
         .scale = call->scale,
         .bias = call->bias,
         .slope = leaky ? call->slope : NULL,
-        .shift = check_random(0, 255),
+        .knee = check_random(0, 255),
         .to_uint8 = to_uint8,
         .low = check_random(0, 1) ? -INFINITY : -100,
         .high = check_random(0, 1) ? INFINITY : 100,

@@ -26,6 +26,11 @@ INLINE Floats multiply_add(Floats a, Floats b, Floats sum)
     return vfmaq_f32(sum, a, b);
 }
 
+INLINE Floats multiply_add_below(Floats limit, Floats a, Floats b, Floats sum)
+{
+    return vbslq_f32(vcltq_f32(a, limit), multiply_add(a, b, sum), a);
+}
+
 INLINE Ints round_to_ints(Floats v)
 {
     return vcvtnq_s32_f32(v);

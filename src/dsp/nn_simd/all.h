@@ -1,6 +1,8 @@
 /* The network's SIMD kernels, written once. Each instruction set compiles this on its primitives:
  *
  *   smaller, larger, multiply_add, round_to_ints
+ *   multiply_add_below
+ *                   multiply_add where `a` is below the limit, and elsewhere `a`
  *   zip             interleaves two vectors of floats
  *   pack_channels   saturates a vector for each of a quad's channels into a uint8 plane
  *   Dot*, dot_*     sums of a quad of pixels, less DOT_CENTRE, times a quad of weights

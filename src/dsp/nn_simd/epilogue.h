@@ -31,11 +31,12 @@ INLINE void finish(const Ending *ending, Floats v[NN_QUAD][MAX_VECTORS], bool bo
         FOR_VECTORS (j)
             v[i][j] = multiply_add(v[i][j], splat(e->scale[first + i]), splat(e->bias[first + i]));
     if (e->slope) {
-        FOR_QUAD (i)
+        FOR_QUAD (i) {
+            Floats knee = splat(e->knee), slope = splat(e->slope[first + i]);
+            Floats offset = multiply_add(-knee, slope, knee);
             FOR_VECTORS (j)
-                v[i][j] = multiply_add(smaller(v[i][j], splat(0)), splat(e->slope[first + i]),
-                                       larger(v[i][j], splat(0))) +
-                          e->shift;
+                v[i][j] = multiply_add_below(knee, v[i][j], slope, offset);
+        }
     }
     if (e->to_uint8) {
         FOR_VECTORS (j) {

@@ -39,6 +39,15 @@ INLINE Floats multiply_add(Floats a, Floats b, Floats sum)
     return MM(fmadd_ps)(a, b, sum);
 }
 
+INLINE Floats multiply_add_below(Floats limit, Floats a, Floats b, Floats sum)
+{
+#if VECTOR_BYTES == 64
+    return _mm512_mask_fmadd_ps(a, _mm512_cmp_ps_mask(a, limit, _CMP_LT_OQ), b, sum);
+#else
+    return _mm256_blendv_ps(a, multiply_add(a, b, sum), _mm256_cmp_ps(a, limit, _CMP_LT_OQ));
+#endif
+}
+
 INLINE Ints round_to_ints(Floats v)
 {
     return (Ints)MM(cvtps_epi32)(v);

@@ -41,13 +41,12 @@ Step *compiler_add_step(Compiler *compiler, const Layer *layer, NnKernelId kerne
         .first_plane = layer->first_plane + first_quad * planes_per_quad,
         .n_planes = n_quads * planes_per_quad,
     };
-    float bias_offset = layer->slope ? 0 : layer->zero_point;
     step.operation.epilogue = (NnEpilogue){
         .scale = keep_quads(compiler, layer, layer->scale, first_quad, n_quads, 0),
-        .bias = keep_quads(compiler, layer, layer->bias, first_quad, n_quads, bias_offset),
+        .bias = keep_quads(compiler, layer, layer->bias, first_quad, n_quads, layer->zero_point),
         .slope =
             layer->slope ? keep_quads(compiler, layer, layer->slope, first_quad, n_quads, 0) : NULL,
-        .shift = layer->zero_point,
+        .knee = layer->zero_point,
         .to_uint8 = layer->is_uint8,
         .low = layer->low,
         .high = layer->high,
