@@ -11,8 +11,7 @@
 
 typedef struct {
     const Output *output;
-    BandFilter filter;
-    const void *context;
+    const BandFilter *filter;
     const Network *network;
     DerainView view;
     int strength;
@@ -72,7 +71,7 @@ static void write_band(void *context, int band, G_GNUC_UNUSED int worker)
     const Job *job = context;
     const Output *output = job->output;
     if (job->filter) {
-        job->filter(job->context, job->clean, band);
+        job->filter->run(job->filter->context, job->clean, band);
         picture_finish_band(job->clean, band);
     }
     if (job->shown)
@@ -93,20 +92,18 @@ static void write_band(void *context, int band, G_GNUC_UNUSED int worker)
     pack_grey_band(output->frame, output->original, job->shown, band);
 }
 
-Picture *output_write(const Output *output, BandFilter filter, const void *context,
-                      const Network *network)
+Picture *output_write(const Output *output, const BandFilter *filter, const Network *network)
 {
     const DerainSettings *settings = output->settings;
     Job job = {
         .output = output,
         .filter = filter,
-        .context = context,
         .network = network,
         .view = settings->strength > 0 ? settings->view : DERAIN_VIEW_OUTPUT,
         .strength = (int)lrint(settings->strength * FULL_STRENGTH),
     };
     if (filter)
-        job.clean = picture_acquire(output->input->store, output->remember);
+        job.clean = picture_acquire(output->input->store, filter->remembers);
     else
         picture_replace(&job.clean, output->input);
     if (job.view != DERAIN_VIEW_OUTPUT || (filter && job.strength < FULL_STRENGTH))

@@ -135,7 +135,7 @@ void rgb_model_feed(const Output *output, const Network *network)
 void rgb_model_write(const Output *output, const Network *network)
 {
     Colours colours = colours_of(output, network);
-    Picture *clean = output_write(output, apply_rgb_band, &colours, network);
+    Picture *clean = output_write(output, &(BandFilter){apply_rgb_band, &colours, false}, network);
     picture_replace(&clean, NULL);
     DerainView view = output->settings->view;
     if (output->input->layout->format->rgb &&

@@ -15,8 +15,8 @@ static void feed_luma(const Output *output, const Network *network)
 
 static void write_luma(const Output *output, const Network *network)
 {
-    Picture *clean =
-        output_write(output, blend_band, &(Blend){output->input, network, NULL}, network);
+    Blend blend = {output->input, network, NULL};
+    Picture *clean = output_write(output, &(BandFilter){blend_band, &blend, false}, network);
     picture_replace(&clean, NULL);
 }
 

@@ -44,18 +44,15 @@ static bool speaks_for_weather(const Track *track)
 static Picture *pass_through(const TrackJob *job, const Network *network)
 {
     Stopwatch watch = stopwatch_start();
-    Picture *same = output_write(&job->output, NULL, NULL, network);
+    Picture *same = output_write(&job->output, NULL, network);
     job->report->times.copies += stopwatch_lap(&watch);
     return same;
 }
 
-static Picture *apply(const TrackJob *job, BandFilter filter, const void *context,
-                      const Network *network, bool remember)
+static Picture *apply(const TrackJob *job, BandFilter filter, const Network *network)
 {
     Stopwatch watch = stopwatch_start();
-    Output output = job->output;
-    output.remember = remember;
-    Picture *clean = output_write(&output, filter, context, network);
+    Picture *clean = output_write(&job->output, &filter, network);
     job->report->times.blend += stopwatch_lap(&watch);
     return clean;
 }
@@ -78,6 +75,14 @@ static bool filter_photo(const Track *track, const TrackJob *job)
     bool written = filter_still(job, network);
     network_free(network);
     return written;
+}
+
+/* Returns whether a model of single pictures was called for, and wrote the frame. */
+static bool filter_without_references(const Track *track, const TrackJob *job)
+{
+    if (track->network->model->input != MODEL_VIDEO)
+        return filter_still(job, track->network);
+    return job->alone && filter_photo(track, job);
 }
 
 static bool align(Track *track, const TrackJob *job)
@@ -138,13 +143,12 @@ static void filter_new_picture(Track *track, const TrackJob *job)
     Network *network = track->network;
     bool ran = analyse(track, job);
 
-    bool still = network->model->input != MODEL_VIDEO;
+    Blend blend = {input, network, &track->alignment};
     /* A single reference may be the next frame, whose rain must not become its own past. */
     bool remember = track->alignment.sides != FEATURES_SINGLE;
     if (ran && weather_is_awake(job->weather))
-        clean =
-            apply(job, blend_band, &(Blend){input, network, &track->alignment}, network, remember);
-    else if (still ? !filter_still(job, network) : !job->alone || !filter_photo(track, job))
+        clean = apply(job, (BandFilter){blend_band, &blend, remember}, network);
+    else if (!filter_without_references(track, job))
         clean = pass_through(job, ran ? network : NULL);
 
     /* A guess from one picture is no reference: its faults would be handed on. */
@@ -163,9 +167,9 @@ static void filter_repeat(Track *track, const TrackJob *job)
         return;
     const Network *network = track->network->has_run ? track->network : NULL;
     Picture *clean = NULL;
+    Repeat repeat = {history, job->output.input};
     if (history->output != history->input)
-        clean =
-            apply(job, history_repeat_band, &(Repeat){history, job->output.input}, network, false);
+        clean = apply(job, (BandFilter){history_repeat_band, &repeat, false}, network);
     else
         clean = pass_through(job, network);
     picture_replace(&clean, NULL);
