@@ -18,15 +18,16 @@
 #define DISTANCE_COST 6
 /* Slow snow moves as one, and matches well. Before a fixed camera any motion has to pay a further
  * share, and falling a larger one. */
-#define MOVING_SHARE 12
+#define MOVING_SHARE 24
 #define FALLING_SHARE 44
 #define FIXED_PERCENT 60 /* of the vectors */
 /* A match this close is within noise, and ends the search. */
 #define GOOD_SAD 192
 /* The squared gradient at which a block's own evidence counts as much as its neighbours'. */
-#define PRIOR_WEIGHT 200
+#define PRIOR_WEIGHT 1200
 /* Less motion than this, in sixteenths, is a fixed camera's noise. */
 #define STILL 2
+#define FINEST_STILL 1 /* a hand-held camera drifts as slowly, and sharp detail shows it */
 /* Gradients over two pixels would make this 32. They miss fine detail, so that step overshoots. */
 #define STEP_GAIN 24
 #define DARK_LEVELS 2
@@ -140,7 +141,7 @@ static void descend(Match *match)
 /* One Lucas-Kanade step from the best whole offset. Along an edge or on a flat area, where the
  * block says little, the vector stays near `prior`. Integers give every CPU the same result. */
 static MotionVector refine(const Match *match, const uint8_t *block, const uint8_t *origin,
-                           Offset prior)
+                           Offset prior, int still)
 {
     Offset whole = {match->best.x * 16, match->best.y * 16};
     if (match->sad == 0)
@@ -160,7 +161,7 @@ static MotionVector refine(const Match *match, const uint8_t *block, const uint8
     int dx = (int)lrint((double)(yy * xe - xy * ye) * inverse);
     int dy = (int)lrint((double)(xx * ye - xy * xe) * inverse);
     int x = whole.x + CLAMP(dx, -16, 16), y = whole.y + CLAMP(dy, -16, 16);
-    if (abs(x) <= STILL && abs(y) <= STILL)
+    if (abs(x) <= still && abs(y) <= still)
         x = y = 0;
     return (MotionVector){(int16_t)x, (int16_t)y};
 }
@@ -238,8 +239,8 @@ static void search_rows(MotionField *field, int level, const MotionPyramid *here
                                whole_pixels(candidates[i].y));
             }
             descend(&match);
-            vectors[column] =
-                refine(&match, plane_at(picture, x, y), plane_at(reference, x, y), prior);
+            vectors[column] = refine(&match, plane_at(picture, x, y), plane_at(reference, x, y),
+                                     prior, level ? STILL : FINEST_STILL);
         }
     }
 }
