@@ -9,7 +9,7 @@ import torch
 from feed import Feed, Reader
 from networks.drd import Drd
 from networks.layers import Network, clamp_through
-from networks.light import Light
+from networks.light import MAX_STAGES, Light
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,11 +21,22 @@ ATTENTION_WEIGHT = 0.3
 FALLING_WEIGHT = 1
 FALSE_ALARM_WEIGHT = 12
 DERAINED_WEIGHT = 0.1
-# Later stages see a part of each batch: they cost five times the first, which is the default.
-LATER_SHARE = 2
-LATER_WEIGHTS = (0.1, 0.1, 0.1, 0.1, 0.5)
+MIDDLE_STAGE_WEIGHT = 0.1
+LAST_STAGE_WEIGHT = 1
+# Each stage grows warier of harm, and would leave bright streaks over whatever is hard to align.
+LATER_ZEAL = 2.5
 
 fused = torch.compile(dynamic=False)
+
+
+@dataclass(frozen=True)
+class Temper:
+    """Weights in the loss, where 1 is that of any pixel's error."""
+
+    care: float  # added for small or fleeting bright things that are not rain
+    zeal: float  # added for the rain that is left, beyond the slack
+    slack: float  # in luma steps: zeal within the truth's noise would only darken the picture
+    sharpness: float  # of the absolute error, beside the squared one
 
 
 @dataclass
@@ -37,9 +48,6 @@ class Batch:
     target: Tensor  # what to remove: the rain, or a teacher's idea of it
     weights: Tensor
     raining: Tensor | None  # of each frame
-
-    def first(self, count: int) -> "Batch":
-        return Batch(*(None if x is None else x[:count] for x in vars(self).values()))  # type: ignore[arg-type]
 
 
 def applied(removal: Tensor) -> Tensor:
@@ -58,7 +66,9 @@ def falling_loss(output: Tensor, rain: Tensor, raining: Tensor) -> Tensor:
 
 
 @fused
-def picture_loss(output: Tensor, batch: Batch, zeal: Tensor, sharpness: Tensor) -> Tensor:
+def picture_loss(
+    output: Tensor, batch: Batch, zeal: Tensor, slack: Tensor, sharpness: Tensor
+) -> Tensor:
     """Logarithms make a frame of faint rain, or none, count as much as a downpour. The absolute
     error makes the network decide, where the squared one alone would half remove a ball."""
     removal = front_end.removal(output, batch.differences)
@@ -69,8 +79,9 @@ def picture_loss(output: Tensor, batch: Batch, zeal: Tensor, sharpness: Tensor) 
         removal - batch.target,
         removal.relu() - batch.target.clamp(max=0),
     )
-    weights = torch.where(error < 0, zeal, batch.weights)
-    squared = (weights * error.square()).mean((1, 2, 3)) + SQUARED_FLOOR
+    weights = torch.where(error < 0, 1, batch.weights)
+    left = (-error - slack).relu()
+    squared = (weights * error.square() + zeal * left.square()).mean((1, 2, 3)) + SQUARED_FLOOR
     absolute = (weights * error.abs()).mean((1, 2, 3)) + ABSOLUTE_FLOOR
     loss = (squared.log() + sharpness * absolute.log()).mean()
     if batch.raining is None:
@@ -115,15 +126,6 @@ def taught(batch: Batch, teacher: Network) -> Batch:
     return replace(batch, target=torch.where(batch.weights > 1, batch.rain, answer))
 
 
-@dataclass(frozen=True)
-class Temper:
-    """Weights in the loss, where 1 is that of any pixel that is darkened too much."""
-
-    care: float  # added for small or fleeting bright things that are not rain
-    zeal: float  # of rain that is left
-    sharpness: float  # of the absolute error, beside the squared one
-
-
 class Objective:
     """Each call draws a batch and returns its loss."""
 
@@ -137,7 +139,8 @@ class Objective:
     ) -> None:
         self.teacher = teacher
         self.network, self.stock, self.reader = network, feed.stock, Reader(feed, batch)
-        self.care, self.zeal, self.sharpness = torch.tensor(astuple(temper), device=feed.device)
+        weights = torch.tensor(astuple(temper), device=feed.device)
+        self.care, self.zeal, self.slack, self.sharpness = weights
         # The filter's output is its next reference, so its mistakes come back to it.
         self.mistakes = torch.zeros_like(feed.stock["wet"][:, :1], dtype=torch.half)
 
@@ -154,6 +157,9 @@ class Objective:
         self.mistakes[slots] = mistakes(output.detach(), batch, frames)
         return loss
 
+    def judge(self, output: Tensor, batch: Batch, zeal_factor: float = 1) -> Tensor:
+        return picture_loss(output, batch, zeal_factor * self.zeal, self.slack, self.sharpness)
+
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss, and the output that becomes the next reference."""
         network = self.network
@@ -161,25 +167,21 @@ class Objective:
             batch = taught(batch, self.teacher)
         if isinstance(network, Drd):
             outputs = network(batch.features)
-            first, last = (
-                picture_loss(outputs[x], batch, self.zeal, self.sharpness)
-                for x in ("derained", "output")
-            )
+            first, last = (self.judge(outputs[x], batch) for x in ("derained", "output"))
             return last + DERAINED_WEIGHT * first, outputs["output"]
 
         assert isinstance(network, Light)
         state, marks = network.encode(batch.features)
         state = network.stage(state)
         output = network.decode(batch.features, state)
-        loss = picture_loss(output, batch, self.zeal, self.sharpness)
-        loss = loss + ATTENTION_WEIGHT * attention_loss(marks, batch.rain)
-        part = batch.first(max(len(state) // LATER_SHARE, 1))
-        state = state[: len(part.wet)]
-        for weight in LATER_WEIGHTS:
+        loss = self.judge(output, batch) + ATTENTION_WEIGHT * attention_loss(marks, batch.rain)
+        for number in range(2, MAX_STAGES + 1):
+            weight = LAST_STAGE_WEIGHT if number == MAX_STAGES else MIDDLE_STAGE_WEIGHT
             state = network.stage(state)
-            later = network.decode(part.features, state)
-            loss = loss + weight * picture_loss(later, part, self.zeal, self.sharpness)
-        return loss, torch.cat([later, output[len(later) :]])
+            later = network.decode(batch.features, state)
+            loss = loss + weight * self.judge(later, batch, LATER_ZEAL)
+        half = len(output) // 2  # streams run with one stage or with several
+        return loss, torch.cat([later[:half], output[half:]])
 
 
 @fused

@@ -30,13 +30,13 @@ WARM_UP = 0.02
 GENTLE_RATE = 0.05  # for weights that are already good, which the whole rate would throw away
 TEACHERS = {"light": "full", "light-still": "full-still"}
 TEMPERS = {
-    "light": Temper(care=2.5, zeal=1.7, sharpness=0.5),
-    "full": Temper(care=3, zeal=1.5, sharpness=0.15),
-    "light-still": Temper(care=0, zeal=1, sharpness=0.5),
-    "full-still": Temper(care=0, zeal=1, sharpness=0.5),
+    "light": Temper(care=2.5, zeal=2, slack=4, sharpness=0.5),
+    "full": Temper(care=3, zeal=3, slack=10, sharpness=0.3),
+    "light-still": Temper(care=0, zeal=0, slack=0, sharpness=0.5),
+    "full-still": Temper(care=0, zeal=0, slack=0, sharpness=0.5),
 }
-# A teacher's answers have its zeal in them already.
-TAUGHT_TEMPERS = TEMPERS | {"light": Temper(care=2.5, zeal=1.3, sharpness=0.3)}
+# A teacher's answers have no noise, and its zeal in them already.
+TAUGHT_TEMPERS = TEMPERS | {"light": Temper(care=2.5, zeal=1, slack=0, sharpness=0.5)}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from synthesis.chance import Chance
-from synthesis.sprites import ball, fly, lettering, lump, paste, shade, stroke, walker
+from synthesis.sprites import ball, bird, fly, lettering, lump, paste, shade, stroke, walker
 
 
 def add_balls(chance: Chance, frames: np.ndarray) -> None:
@@ -32,20 +32,13 @@ def add_crowd(chance: Chance, frames: np.ndarray) -> None:
         fly(chance, frames, walker(chance, height * chance.uniform(0.8, 1.2)), velocity)
 
 
-def add_ripples(chance: Chance, frames: np.ndarray) -> None:
-    """Water or leaves in the wind: a pattern that drifts as it changes, to bright and to dark."""
-    side = frames.shape[1]
-    grain = chance.log_uniform(1.5, 6)
-    knots = (int(side / grain), max(int(side / grain / chance.log_uniform(0.8, 6)), 2))
-    waves = chance.standard_normal((2, *knots), np.float32)
-    pace = chance.uniform(0.3, 1.6) * chance.uniform(0.5, 1.5, knots).astype(np.float32)
-    area = np.clip(1 + 2 * chance.clouds(side, 3), 0, 1) * chance.log_uniform(3, 25)
-    drift, sparkle = chance.heading(chance.uniform(0, 4)), chance.uniform(0, 0.4)
-    for time, frame in enumerate(frames):
-        heights = waves[0] * np.cos(pace * time) + waves[1] * np.sin(pace * time)
-        heights = cv2.resize(heights, (side, side), interpolation=cv2.INTER_CUBIC)
-        heights = np.roll(heights, (drift * time).astype(int), (0, 1))
-        frame += area * heights * (1 + sparkle * np.maximum(heights, 0))
+def add_birds(chance: Chance, frames: np.ndarray) -> None:
+    """Hardly brighter than the ground, and never twice in one place or one shape."""
+    for _ in range(1 + chance.below(3)):
+        span = chance.log_uniform(30, 130)
+        velocity = chance.heading(span * chance.uniform(0.15, 0.7))
+        tone = min(float(frames[0].mean()) + chance.log_uniform(15, 110), 245)
+        fly(chance, frames, bird(chance, span, tone), velocity)
 
 
 def add_sign(chance: Chance, frames: np.ndarray) -> None:
@@ -57,7 +50,8 @@ def add_row(chance: Chance, frames: np.ndarray) -> None:
     """Evenly spaced marks that pass by: fence posts, or the dashes of a lane."""
     side = frames.shape[1]
     along = chance.heading(1)
-    spacing, width = chance.log_uniform(14, 130), chance.log_uniform(2, 11)
+    spacing = chance.log_uniform(6, 130)
+    width = min(chance.log_uniform(1.5, 11), spacing / 3)
     mark = along * spacing * chance.uniform(0.15, 0.5)
     if posts := chance.happens(0.5):
         along = np.array([1, chance.normal(0, 0.25)])
@@ -103,6 +97,7 @@ DECOYS = (
     add_balls,
     add_lumps,
     add_lumps,
+    add_birds,
     add_walkers,
     add_crowd,
     add_sign,

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from front_end import SMALLEST_CHANGE, Aligner, Sides, remembered
 
-from synthesis import camera, decoys, rain, scenes
+from synthesis import camera, decoys, rain, scenes, water
 from synthesis.chance import Chance
 from synthesis.footage import CODEC_NOISE, Footage
 
@@ -36,8 +36,8 @@ def rainy_clip(
         dry[cut:] = scenes.dry_clip(chance, footage, count, side)[cut:]
     for _ in range(1 if raining else 2):
         decoys.add_decoys(chance, dry)
-    if chance.happens(0.03 if raining else 0.25):
-        decoys.add_ripples(chance, dry)
+    if chance.happens(0.04 if raining else 0.45):
+        water.add_water(chance, dry)
     subjects = np.zeros_like(dry)
     if chance.happens(SUBJECTS):
         subjects = decoys.add_subjects(chance, dry)

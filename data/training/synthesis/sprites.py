@@ -1,4 +1,4 @@
-"""Draws small things that move: balls, lumps, people and lettering."""
+"""Draws small things that move: balls, lumps, birds, people and lettering."""
 
 import math
 from collections.abc import Callable
@@ -44,6 +44,32 @@ def lump(chance: Chance) -> Sprite:
         turns = [cv2.getRotationMatrix2D((side / 2,) * 2, a, 1) for a in chance.normal(0, 40, 3)]
         return lambda time: (shades, cv2.warpAffine(opacity, turns[time % 3], (side, side)))
     return lambda _: (shades, opacity)
+
+
+def bird(chance: Chance, span: float, tone: float) -> Sprite:
+    side = int(span) + 8
+    centre, forward = np.full(2, side / 2), chance.heading(span)
+    across = forward[::-1] * (1, -1)
+    pace, phase = chance.uniform(1.2, 3), chance.uniform(0, 7)
+    chord, blur = chance.uniform(0.08, 0.2), span * chance.uniform(0.005, 0.025)
+    shades = tone + chance.clouds(side, 4 + chance.below(6)) * chance.uniform(2, 18)
+
+    def draw(time: int) -> tuple[np.ndarray, np.ndarray]:
+        mask = np.zeros((side, side), np.uint8)
+        stroke(mask, centre - 0.2 * forward, centre + 0.15 * forward, 0.12 * span)
+        beat = phase + pace * time
+        for way in (1, -1):
+            tip = way * across * (0.3 + 0.17 * math.sin(beat)) + 0.2 * forward * math.cos(beat)
+            corners = (
+                chord * forward,
+                0.6 * tip + chord * forward,
+                tip,
+                0.5 * tip - chord * forward,
+            )
+            cv2.fillPoly(mask, [(centre + (*corners, -chord * forward)).astype(np.int32)], (255,))
+        return shades, cv2.GaussianBlur(mask, (0, 0), blur + 0.4) / np.float32(255)
+
+    return draw
 
 
 def walker(chance: Chance, height: float, lit: bool = False) -> Sprite:
