@@ -14,6 +14,7 @@ video_sources = files(
   'packing.c',
   'picture.c',
   'plane.c',
+  'restraint.c',
   'rgb.c',
   'rgb_model.c',
   'still.c',

@@ -67,6 +67,9 @@ bool network_prepare(Network **network, DerainModel *model, const DerainSettings
     made->window_rows = (made->height + WINDOW_PIXELS - 1) / WINDOW_PIXELS;
     size_t n_windows = (size_t)made->window_columns * made->window_rows;
     made->wanted = memset(g_malloc(n_windows), true, n_windows);
+    made->patch_columns = (made->width + PATCH_PIXELS - 1) / PATCH_PIXELS;
+    made->patch_rows = (made->height + PATCH_PIXELS - 1) / PATCH_PIXELS;
+    made->shares = g_malloc_n(made->patch_columns, made->patch_rows);
 
     network_free(old);
     *network = made;
@@ -83,6 +86,7 @@ void network_free(Network *network)
     g_aligned_free(network->output.data);
     g_aligned_free(network->attention.data);
     g_free(network->wanted);
+    g_free(network->shares);
     derain_model_unref(network->model);
     g_free(network);
 }

@@ -6,6 +6,7 @@
 #include "video/picture.h"
 
 #define WINDOW_PIXELS (NN_WINDOW * FEATURES_CELL)
+#define PATCH_PIXELS (WINDOW_PIXELS / 2)
 
 typedef struct {
     DerainModel *model;
@@ -19,6 +20,8 @@ typedef struct {
 
     int window_columns, window_rows;
     uint8_t *wanted; /* the windows to run; the others count as free of rain */
+    uint8_t *shares; /* a byte for each patch, for restraint.c */
+    int patch_columns, patch_rows;
 } Network;
 
 /* Keeps `*network` if it suits the arguments, or if they fail. It may be NULL. */

@@ -1,6 +1,7 @@
 #include "video/track.h"
 
 #include "video/blend.h"
+#include "video/restraint.h"
 #include "video/still.h"
 #include "video/stopwatch.h"
 
@@ -129,6 +130,7 @@ static bool analyse(Track *track, const TrackJob *job)
         job->report->out_of_time |= !in_time;
         if (!in_time)
             return false;
+        restrain(network, alignment, settings->n_threads);
     }
     if (telling && video)
         weather_observe(weather, run ? evidence_of_removal(alignment, network, settings->n_threads)

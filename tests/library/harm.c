@@ -2,6 +2,7 @@
 #include "clip.h"
 
 #include <math.h>
+#include <string.h>
 
 #define WIDTH 320
 #define HEIGHT 192
@@ -233,6 +234,35 @@ static void test_drops_on_glass_gain_no_artefacts(gconstpointer settings)
     assert_no_artefacts(settings, paint_drops_on_glass);
 }
 
+#define GLITTER_WIDTH 96
+#define GLITTER_HEIGHT 96
+
+/* A moving camera, and wet ground whose glints are all new in the frame of a jolt. */
+static void paint_glitter(Scene *scene, int frame)
+{
+    g_autoptr(Scene) moved = scene_new(WIDTH, HEIGHT, 1, 0, 3.0 * frame);
+    memcpy(scene->planes[0], moved->planes[0], (size_t)WIDTH * HEIGHT);
+    g_autoptr(GRand) random = g_rand_new_with_seed(frame == CHANGE);
+    scene_fill(scene, 0, 0, GLITTER_WIDTH, GLITTER_HEIGHT, 60);
+    for (int i = 0; i < 300; i++) {
+        double x = g_rand_double_range(random, 0, GLITTER_WIDTH);
+        double y = g_rand_double_range(random, 0, GLITTER_HEIGHT);
+        scene_draw_line(scene, x, y, x + 1, y + 6, 0.7, 160);
+    }
+}
+
+static void test_glitter_does_not_flicker(gconstpointer settings)
+{
+    g_auto(Trial) trial = run_trial(settings, STEADY_RAIN, paint_glitter, NULL);
+    const uint8_t *dry = clip_frame(trial.dry, CHANGE)->frame.data[0];
+    const uint8_t *output = clip_frame(trial.output, CHANGE)->frame.data[0];
+    double dimming = 0;
+    for (int y = 0; y < GLITTER_HEIGHT; y++)
+        for (int x = 0; x < GLITTER_WIDTH; x++)
+            dimming += dry[y * WIDTH + x] - output[y * WIDTH + x];
+    g_assert_cmpfloat(dimming / GLITTER_WIDTH / GLITTER_HEIGHT, <, 7);
+}
+
 /* Each output is the next frame's reference, so a small bias could add up. */
 static void test_no_drift(gconstpointer settings)
 {
@@ -286,6 +316,7 @@ int main(int argc, char **argv)
         {"white-rain", test_white_rain_leaves_colour_alone},
         {"wiper", test_wiper_gains_no_artefacts},
         {"drops-on-glass", test_drops_on_glass_gain_no_artefacts},
+        {"glitter", test_glitter_does_not_flicker},
         {"drift", test_no_drift},
     };
     DerainSettings light = DERAIN_SETTINGS_DEFAULT, full = DERAIN_SETTINGS_DEFAULT;
