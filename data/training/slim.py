@@ -36,7 +36,7 @@ TEMPERS = {
     "full-still": Temper(care=0, zeal=0, slack=0, sharpness=0.5),
 }
 # A teacher's answers have no noise, and its zeal in them already.
-TAUGHT_TEMPERS = TEMPERS | {"light": Temper(care=2.5, zeal=1, slack=0, sharpness=0.5)}
+TAUGHT_TEMPERS = TEMPERS | {"light": Temper(care=2.5, zeal=1.3, slack=0, sharpness=0.5)}
 
 
 @dataclass(frozen=True)

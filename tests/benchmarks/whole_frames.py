@@ -19,6 +19,7 @@ DEMO = ROOT / "data/demo/rain.mp4"
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 FRAMES = 60
 STEADY_FRAMES = 400
+CORE_PAIRS = 15
 X264 = "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=100000"
 # FFmpeg's names for the formats that Y4M carries.
 Y4M_FORMATS = {
@@ -197,14 +198,16 @@ def measure_size(video: RawVideo) -> Figures:
 
 
 def measure_steadiness(video: RawVideo) -> Figures:
-    passages = rounds(lambda: video.once_through("derain"), patience=10)
+    # In turns, since a shared machine's speed drifts.
+    pairs = [[video.once_through("derain", cores) for cores in (2, 1)] for _ in range(CORE_PAIRS)]
+    passages = [two for two, _ in pairs]
     gaps = np.concatenate([np.diff(passage.arrivals) for passage in passages])
     identity = rounds(lambda: video.once_through("identity"))
     first, first_of_identity = (min(p.arrivals[0] for p in each) for each in (passages, identity))
     long = video.to_and_fro(STEADY_FRAMES).through("derain", patience=15)
     long_gaps = np.diff(long.arrivals)
     return {
-        "two_cores_over_one": fastest(passages).fps / video.through("derain", 1, patience=5).fps,
+        "two_cores_over_one": float(np.median([two.fps / one.fps for two, one in pairs])),
         "slowest_over_median": float(np.percentile(long_gaps, 99) / np.median(long_gaps)),
         "median_seconds": float(np.median(gaps)),
         "first_frame_seconds": first - first_of_identity,

@@ -57,11 +57,21 @@ def test_the_reference_remembers_a_quarter_of_small_changes():
     assert remembered.tolist() == [100, 100, 101, 102, 104, 100, 98, 96, 100]
 
 
+def loss_of_removing(steps, batch):
+    output = torch.full((1, 16, 16, 16), steps * front_end.FRONT_END.scale)
+    temper = slim.TEMPERS["full"]
+    return picture_loss(output, batch, temper.zeal, temper.slack, temper.sharpness)
+
+
 def test_noise_of_either_sign_teaches_no_darkening():
     wet = torch.full((1, 64, 64), 100)
     batch = photo_batch({"wet": wet, "dry": wet + torch.tensor([4, -4]).repeat(32)})
-    none, some = (
-        picture_loss(torch.full((1, 16, 16, 16), steps * front_end.FRONT_END.scale), batch, 1, 0)
-        for steps in (0, 2)
-    )
-    assert none < some
+    assert loss_of_removing(0, batch) < loss_of_removing(2, batch)
+
+
+def test_zeal_leaves_the_noise_unbiased_and_still_weighs_streaks():
+    wet = torch.full((1, 64, 64), 100)
+    noisy = photo_batch({"wet": wet, "dry": wet - torch.tensor([4, 12]).repeat(32)})
+    assert min(range(16), key=lambda steps: loss_of_removing(steps, noisy)) == 8
+    streak = photo_batch({"wet": wet, "dry": wet - 40})
+    assert loss_of_removing(10, streak) > loss_of_removing(70, streak)

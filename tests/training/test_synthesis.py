@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 from front_end import Aligner, Sides
-from synthesis import camera, examples, rain
+from synthesis import camera, examples, rain, water
 from synthesis.chance import Chance
 from synthesis.footage import load_footage
 
@@ -28,6 +28,15 @@ def test_rain_only_brightens_until_it_is_compressed(footage, monkeypatch):
     clips = [examples.rainy_clip(Chance(seed), footage, 10, 64, True) for seed in range(150)]
     assert all((wet >= dry).all() for wet, dry, _ in clips)
     assert sum((wet - dry > 5).any() for wet, dry, _ in clips) > 135
+
+
+@pytest.mark.parametrize("add", [water.add_ripples, water.add_crests, water.add_reflection])
+def test_water_darkens_from_frame_to_frame_as_much_as_it_brightens(add, footage):
+    clips = np.tile(footage.dry[0][0, :128, :128].astype(np.float32), (8, 6, 1, 1))
+    for seed, frames in enumerate(clips):
+        add(Chance(seed), frames)
+    change = np.diff(clips, axis=1)
+    assert abs(change.mean()) < 0.1 * abs(change).mean()
 
 
 def test_a_seed_fixes_the_example(footage, build):
