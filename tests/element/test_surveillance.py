@@ -97,7 +97,7 @@ def test_motion_finds_a_small_person_in_rain(motion, height):
 
 @pytest.mark.parametrize(
     ("network", "height", "fps", "share"),
-    [("light", 10, 15, 0.9), ("light", 14, 5, 0.75), ("light", 10, 5, 0.5), ("full", 10, 5, 0.75)],
+    [("light", 10, 15, 0.9), ("light", 14, 5, 0.75), ("light", 10, 5, 0.6), ("full", 10, 5, 0.85)],
 )
 def test_smallest_people_keep_their_contrast(network, height, fps, share):
     person = Walker(height, left=100, right=220, top=110, fps=fps)

@@ -51,7 +51,7 @@ def bird(chance: Chance, span: float, tone: float) -> Sprite:
     centre, forward = np.full(2, side / 2), chance.heading(span)
     across = forward[::-1] * (1, -1)
     pace, phase = chance.uniform(1.2, 3), chance.uniform(0, 7)
-    chord, blur = chance.uniform(0.08, 0.2), span * chance.uniform(0.005, 0.025)
+    chord, blur = forward * chance.uniform(0.08, 0.2), span * chance.uniform(0.005, 0.025)
     shades = tone + chance.clouds(side, 4 + chance.below(6)) * chance.uniform(2, 18)
 
     def draw(time: int) -> tuple[np.ndarray, np.ndarray]:
@@ -60,13 +60,8 @@ def bird(chance: Chance, span: float, tone: float) -> Sprite:
         beat = phase + pace * time
         for way in (1, -1):
             tip = way * across * (0.3 + 0.17 * math.sin(beat)) + 0.2 * forward * math.cos(beat)
-            corners = (
-                chord * forward,
-                0.6 * tip + chord * forward,
-                tip,
-                0.5 * tip - chord * forward,
-            )
-            cv2.fillPoly(mask, [(centre + (*corners, -chord * forward)).astype(np.int32)], (255,))
+            wing = np.array([chord, 0.6 * tip + chord, tip, 0.5 * tip - chord, -chord])
+            cv2.fillPoly(mask, [(centre + wing).astype(np.int32)], (255,))
         return shades, cv2.GaussianBlur(mask, (0, 0), blur + 0.4) / np.float32(255)
 
     return draw

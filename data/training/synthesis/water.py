@@ -1,5 +1,6 @@
 """Water and leaves in the wind: they change as much as rain does, but to bright and to dark."""
 
+import itertools
 from collections.abc import Iterator
 
 import cv2
@@ -15,15 +16,14 @@ def waves(chance: Chance, side: int, grain: float) -> Iterator[np.ndarray]:
     phases = chance.standard_normal((2, *knots), np.float32)
     pace = chance.log_uniform(0.25, 1.6) * chance.uniform(0.5, 1.5, knots).astype(np.float32)
     drift = chance.heading(chance.uniform(0, 4))
-    view = cv2.getRotationMatrix2D((stage / 2,) * 2, chance.normal(0, chance.pick((3, 25))), 1)
+    angle = chance.normal(0, chance.pick((3, 25)))
+    view: np.ndarray = cv2.getRotationMatrix2D((stage / 2,) * 2, angle, 1)
     view[:, 2] -= (stage - side) / 2
-    time = 0
-    while True:
+    for time in itertools.count():
         heights = phases[0] * np.cos(pace * time) + phases[1] * np.sin(pace * time)
         heights = cv2.resize(heights, (stage, stage), interpolation=cv2.INTER_CUBIC)
         yield cv2.warpAffine(heights, view, (side, side), borderMode=cv2.BORDER_REFLECT)
         view[:, 2] += drift
-        time += 1
 
 
 def pond(chance: Chance, side: int) -> np.ndarray:
