@@ -105,3 +105,13 @@ void blend_band(const void *context, const Picture *clean, int band)
                    wanted[x / window]);
     }
 }
+
+void blend_preview_row(uint8_t *clean, const Network *network, const Alignment *alignment, int x,
+                       int y, int width)
+{
+    const Reference *references = alignment->references;
+    pixel_blend(clean, plane_at(alignment->picture->pyramid.levels, x, y),
+                plane_at(references[0].aligned, x, y), plane_at(references[1].aligned, x, y),
+                cells_row(network->output, 0, y) + x, cells_row(network->output, 1, y) + x,
+                cells_row(network->output, 2, y) + x, 0, width);
+}

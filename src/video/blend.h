@@ -11,3 +11,7 @@ typedef struct {
 
 /* A BandFilter over a Blend. */
 void blend_band(const void *context, const Picture *clean, int band);
+
+/* What the network makes of part of a row at the alignment's scale, for judging it. */
+void blend_preview_row(uint8_t *clean, const Network *network, const Alignment *alignment, int x,
+                       int y, int width);

@@ -2,6 +2,7 @@
 
 #include "dsp/pixel.h"
 #include "nn/pool.h"
+#include "video/blend.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -116,15 +117,10 @@ static int count_falling(const Network *network, Rect tile)
 static void inspect_removal(Survey *survey, Rect area)
 {
     const Network *network = survey->network;
-    const Reference *references = survey->alignment->references;
     const Plane *luma = survey->luma;
     alignas(64) uint8_t clean[TILE_HEIGHT][SPAN];
-    for (int row = 0, y = area.y; row < area.height; row++, y++)
-        pixel_blend(
-            clean[row], plane_at(luma, area.x, y), plane_at(references[0].aligned, area.x, y),
-            plane_at(references[1].aligned, area.x, y), cells_row(network->output, 0, y) + area.x,
-            cells_row(network->output, 1, y) + area.x, cells_row(network->output, 2, y) + area.x, 0,
-            area.width);
+    for (int row = 0; row < area.height; row++)
+        blend_preview_row(clean[row], network, survey->alignment, area.x, area.y + row, area.width);
 
     const uint8_t *wanted = network->wanted + area.y / WINDOW_PIXELS * network->window_columns;
     for (int x = 0; x < area.width; x += TILE_WIDTH) {

@@ -1,7 +1,7 @@
 #include "video/restraint.h"
 
-#include "dsp/pixel.h"
 #include "nn/pool.h"
+#include "video/blend.h"
 
 #include <stdalign.h>
 
@@ -29,21 +29,15 @@ static uint8_t *patch_shares(const Network *network, int row)
 
 static int allowed_share(const Restraint *restraint, Rect patch)
 {
-    const Network *network = restraint->network;
-    const Reference *references = restraint->alignment->references;
+    const Alignment *alignment = restraint->alignment;
     int wet = 0, clean = 0, first = 0, second = 0, pixels = 0;
     for (int y = patch.y; y < patch.y + patch.height; y += SAMPLED_ROWS, pixels += patch.width) {
-        const uint8_t *luma = plane_at(restraint->alignment->picture->pyramid.levels, patch.x, y);
-        const uint8_t *a = plane_at(references[0].aligned, patch.x, y);
-        const uint8_t *b = plane_at(references[1].aligned, patch.x, y);
         alignas(PATCH_PIXELS) uint8_t row[PATCH_PIXELS];
-        pixel_blend(row, luma, a, b, cells_row(network->output, 0, y) + patch.x,
-                    cells_row(network->output, 1, y) + patch.x,
-                    cells_row(network->output, 2, y) + patch.x, 0, patch.width);
-        wet += sum_row(luma, patch.width);
+        blend_preview_row(row, restraint->network, alignment, patch.x, y, patch.width);
         clean += sum_row(row, patch.width);
-        first += sum_row(a, patch.width);
-        second += sum_row(b, patch.width);
+        wet += sum_row(plane_at(alignment->picture->pyramid.levels, patch.x, y), patch.width);
+        first += sum_row(plane_at(alignment->references[0].aligned, patch.x, y), patch.width);
+        second += sum_row(plane_at(alignment->references[1].aligned, patch.x, y), patch.width);
     }
     int allowed = MAX(wet - MIN(first, second), 0) + MARGIN * pixels;
     return wet - clean <= allowed ? WHOLE : WHOLE * allowed / (wet - clean);
