@@ -240,8 +240,7 @@ static void install_picture_properties(GObjectClass *object_class)
     /**
      * GstDerain:stages:
      *
-     * How many times `light` repeats its removal. Further stages take time, leave less rain and
-     * spare more of what moves.
+     * How many times `light` repeats its removal. Further stages take time and leave less rain.
      */
     g_object_class_install_property(
         object_class, PROP_STAGES,
