@@ -1,5 +1,12 @@
 # Built for any CPU of the architecture.
-dsp_sources = files('cpu.c', 'motion_kernels.c', 'nn_kernels.c', 'nn_winograd.c', 'pixel.c')
+dsp_sources = files(
+  'cpu.c',
+  'motion_kernels.c',
+  'nn_kernels.c',
+  'nn_strips.c',
+  'nn_winograd.c',
+  'pixel.c',
+)
 
 library_deps += dependency('orc-0.4', version: '>= 0.4.32')
 orcc = [find_program('orcc', native: true), '--include', 'stdint.h', '--internal']

@@ -264,7 +264,7 @@ KERNEL(sum_windows_float)
 
 void nn_kernels_init(NnKernels *kernels, unsigned flags)
 {
-    *kernels = (NnKernels){NN_KERNEL_TABLE, &winograd_reference, false};
+    *kernels = (NnKernels){NN_KERNEL_TABLE, &winograd_reference, false, NULL};
 #if defined(__x86_64__)
     if (flags & CPU_AVX512_VNNI)
         nn_kernels_init_avx512_vnni(kernels);

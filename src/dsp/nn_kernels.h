@@ -98,10 +98,14 @@ typedef enum {
 typedef void (*NnKernel)(const NnOperation *op, const uint8_t *const *in, uint8_t *const *out,
                          int width);
 
+typedef struct StripBatch StripBatch;
+
 typedef struct {
     NnKernel kernel[NN_N_KERNELS];
     const WinogradKernels *winograd;
     bool sums_in_16_bits; /* if not, NN_CONV_UINT8 takes any weights and any run */
+    /* See nn_strips.h. Only instruction sets on which it was measured to gain have it. */
+    void (*conv_strips)(const NnOperation *op, const StripBatch *batch, void *workspace);
 } NnKernels;
 
 /* The best that the CpuFlags allow; with none, the plain C reference. */

@@ -26,7 +26,9 @@ nn_sources = onnx_messages.to_list() + files(
   'pool.c',
   'pool_size.c',
   'run/plan.c',
+  'run/rows.c',
   'run/run.c',
   'run/schedule.c',
+  'run/strips.c',
   'run/winograd.c',
 )

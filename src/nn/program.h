@@ -25,6 +25,7 @@ typedef struct {
 
 typedef enum {
     STEP_KERNEL,
+    STEP_STRIPS,      /* conv_strips, whose inputs are read at their top left tap */
     STEP_WINDOW_MEAN, /* the kernel gives sums */
     STEP_GLOBAL_MEAN,
     STEP_COPY, /* the planner's, to and from the caller's images */

@@ -69,9 +69,7 @@ def test_random_float_graph(seed, tmp_path):
     assert_floats_agree(path, picture, tmp_path)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_quantised_graph(seed, tmp_path):
-    _, path, picture = save_random_graph(seed, True, tmp_path)
+def assert_codes_agree(path, picture, tmp_path):
     model = onnx.load(path)
     codes = {node.output[0] for node in model.graph.node if node.op_type == "QuantizeLinear"}
     for name, error in rounding_errors(path, picture, tmp_path / "probe.onnx").items():
@@ -83,6 +81,33 @@ def test_random_quantised_graph(seed, tmp_path):
                 from_planes(run_engine(path, name, picture, cpu=c), like) for c in ["", *CPUS]
             ]
             assert all(np.array_equal(result, results[0]) for result in results)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_quantised_graph(seed, tmp_path):
+    _, path, picture = save_random_graph(seed, True, tmp_path)
+    assert_codes_agree(path, picture, tmp_path)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:14])
+def test_wide_quantised_3x3_convolutions(seed, tmp_path):
+    """They run in strips: here from the input, side by side, with residuals and to the output."""
+    graph = RandomGraph(seed, True)
+    channels = graph.pick([24, 30, 40, 112, 116])
+    Builder.__init__(graph, channels, onnx.TensorProto.UINT8)
+    x = first = Picture(graph.node("DequantizeLinear", "input", *graph.code(np.uint8)), channels)
+    for _ in range(3):
+        source = graph.pick([x, first])
+        y = graph.convolve(source, channels, [3, 3], [1, 1])
+        if graph.chance(0.6):
+            other = graph.pick([x, first, graph.round(graph.convolve(x, channels, [1, 1], [1, 1]))])
+            y = Picture(graph.either_way("Add", other.name, y.name), channels)
+        x = graph.round(graph.activate(y) if graph.chance(0.3) else y)
+    x = graph.slice(x) if graph.chance(0.3) else x
+    x = graph.convolve(x, channels, [3, 3], [1, 1])
+    graph.node("QuantizeLinear", x.name, *graph.code(np.uint8))
+    onnx.save(graph.model(), path := tmp_path / "wide.onnx")
+    assert_codes_agree(path, random_input(path, *SIZES[seed % len(SIZES)], seed), tmp_path)
 
 
 @pytest.mark.parametrize(("channels", "size"), [(32, (61, 81)), (37, (125, 23)), (64, (14, 177))])

@@ -13,6 +13,7 @@
 static void (*const families[])(unsigned flags) = {
     check_nn_kernels,
     check_winograd_kernels,
+    check_strip_kernel,
     check_motion_kernels,
 };
 

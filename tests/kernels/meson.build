@@ -11,6 +11,7 @@ check_kernels = executable('check-kernels',
   'main.c',
   'motion.c',
   'nn.c',
+  'nn_strips.c',
   'nn_winograd.c',
   dependencies: [derain_internal_dep, emulation],
 )

@@ -251,7 +251,6 @@ static bool passes(const NnKernels *kernels, size_t index)
 static void check_emulated_avx_vnni(void)
 {
 #ifdef HAVE_SIMDE
-    void nn_kernels_init_avx_vnni_simde(NnKernels * kernels);
     NnKernels kernels;
     nn_kernels_init_avx_vnni_simde(&kernels);
     bool passed = true;

@@ -23,5 +23,5 @@
 
 static void use_vector_kernels(NnKernels *kernels)
 {
-    *kernels = (NnKernels){NN_KERNEL_TABLE, &winograd_kernels, SUMS_IN_16_BITS};
+    *kernels = (NnKernels){NN_KERNEL_TABLE, &winograd_kernels, SUMS_IN_16_BITS, NULL};
 }

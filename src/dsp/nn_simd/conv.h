@@ -30,6 +30,16 @@ INLINE void add_run(Ints sums[NN_QUAD][MAX_VECTORS], const uint8_t *const *in,
             sums[i][j] += dot_total(dots[i][j]);
 }
 
+INLINE void add_residual(Floats v[NN_QUAD][MAX_VECTORS], const uint8_t *residual,
+                         const float weights[NN_QUAD], int n)
+{
+    FOR_VECTORS (j) {
+        Ints codes = load_ints(residual + j * VECTOR_BYTES);
+        FOR_QUAD (i)
+            v[i][j] = multiply_add(lane_to_floats(codes, i), splat(weights[i]), v[i][j]);
+    }
+}
+
 INLINE void conv_uint8_tile(KERNEL_PARAMETERS, ptrdiff_t x, int n)
 {
     const WeightQuads *weights = op->weights;
@@ -50,14 +60,8 @@ INLINE void conv_uint8_tile(KERNEL_PARAMETERS, ptrdiff_t x, int n)
         FOR_QUAD (i)
             FOR_VECTORS (j)
                 v[i][j] = to_floats(sums[i][j]);
-        if (op->residual_weights) {
-            FOR_VECTORS (j) {
-                Ints codes = load_ints(in[n_inputs + q] + x + j * VECTOR_BYTES);
-                FOR_QUAD (i)
-                    v[i][j] = multiply_add(lane_to_floats(codes, i),
-                                           splat(op->residual_weights[q * NN_QUAD + i]), v[i][j]);
-            }
-        }
+        if (op->residual_weights)
+            add_residual(v, in[n_inputs + q] + x, op->residual_weights + q * NN_QUAD, n);
         const Ending ending = ending_of(&op->epilogue, out, q);
         finish(&ending, v, true, x, n);
     }

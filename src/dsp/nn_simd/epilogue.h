@@ -21,9 +21,8 @@ INLINE Ending ending_of(const NnEpilogue *e, uint8_t *const *out, int q)
     return ending;
 }
 
-/* Applies the epilogue to n vectors of a quad. Results that are `bounded` fit an int32. */
-INLINE void finish(const Ending *ending, Floats v[NN_QUAD][MAX_VECTORS], bool bounded, ptrdiff_t x,
-                   int n)
+/* The scale, bias and slope. */
+INLINE void adjust(const Ending *ending, Floats v[NN_QUAD][MAX_VECTORS], int n)
 {
     const NnEpilogue *e = &ending->epilogue;
     const ptrdiff_t first = ending->first;
@@ -38,13 +37,26 @@ INLINE void finish(const Ending *ending, Floats v[NN_QUAD][MAX_VECTORS], bool bo
                 v[i][j] = multiply_add_below(knee, v[i][j], slope, offset);
         }
     }
+}
+
+/* Results that are `bounded` fit an int32. */
+INLINE Ints to_codes(Floats v[NN_QUAD][MAX_VECTORS], int vector, bool bounded)
+{
+    Ints rounded[NN_QUAD];
+    FOR_QUAD (i)
+        rounded[i] = round_to_ints(bounded ? v[i][vector] : smaller(v[i][vector], splat(255)));
+    return pack_channels(rounded);
+}
+
+/* Applies the epilogue to n vectors of a quad. */
+INLINE void finish(const Ending *ending, Floats v[NN_QUAD][MAX_VECTORS], bool bounded, ptrdiff_t x,
+                   int n)
+{
+    const NnEpilogue *e = &ending->epilogue;
+    adjust(ending, v, n);
     if (e->to_uint8) {
-        FOR_VECTORS (j) {
-            Ints rounded[NN_QUAD];
-            FOR_QUAD (i)
-                rounded[i] = round_to_ints(bounded ? v[i][j] : smaller(v[i][j], splat(255)));
-            store_ints(ending->rows[0] + x + j * VECTOR_BYTES, pack_channels(rounded));
-        }
+        FOR_VECTORS (j)
+            store_ints(ending->rows[0] + x + j * VECTOR_BYTES, to_codes(v, j, bounded));
         return;
     }
     FOR_QUAD (i)

@@ -1,11 +1,14 @@
 #define VECTOR_BYTES 64
 #define CONV_UINT8_VECTORS 5
 #define DOT_PRODUCT _mm512_dpbusd_epi32
+#define PAIR_PRODUCT _mm512_dpwssd_epi32
 #include "dsp/x86/nn_x86.h"
 
 #include "dsp/nn_simd/all.h"
+#include "dsp/nn_simd/strips.h"
 
 void nn_kernels_init_avx512_vnni(NnKernels *kernels)
 {
     use_vector_kernels(kernels);
+    kernels->conv_strips = conv_strips;
 }

@@ -1,5 +1,5 @@
-/* The primitives of nn_simd/all.h on x86. The includer sets VECTOR_BYTES, and DOT_PRODUCT if the
- * instruction set has VNNI. */
+/* The primitives of nn_simd/all.h and strips.h on x86. The includer sets VECTOR_BYTES, and
+ * DOT_PRODUCT and PAIR_PRODUCT if the instruction set has VNNI. */
 #pragma once
 
 #include <immintrin.h>
@@ -66,6 +66,17 @@ INLINE void zip(Floats a, Floats b, Floats zipped[2])
 #endif
 }
 
+INLINE void transpose_quads(Ints v[NN_QUAD])
+{
+    FOR_HALVES (round) {
+        Register a = (Register)v[0], b = (Register)v[1], c = (Register)v[2], d = (Register)v[3];
+        v[0] = (Ints)MM(unpacklo_epi32)(a, c);
+        v[1] = (Ints)MM(unpackhi_epi32)(a, c);
+        v[2] = (Ints)MM(unpacklo_epi32)(b, d);
+        v[3] = (Ints)MM(unpackhi_epi32)(b, d);
+    }
+}
+
 INLINE Ints pack_channels(const Ints v[NN_QUAD])
 {
     __m128i transpose = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
@@ -83,13 +94,18 @@ INLINE Ints dot_pixels(const uint8_t *from)
 }
 
 /* Zen broadcasts floats in the load unit, but integers in a vector pipe. */
-INLINE Ints dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
+INLINE Shorts repeat_pair(const void *pair)
 {
     float bits;
-    memcpy(&bits, quads[channel], sizeof bits);
+    memcpy(&bits, pair, sizeof bits);
     Floats v = MM(set1_ps)(bits);
     KEEP_IN_REGISTER(v);
-    return (Ints)v;
+    return (Shorts)v;
+}
+
+INLINE Ints dot_weights(const int8_t quads[NN_QUAD][NN_QUAD], int channel)
+{
+    return (Ints)repeat_pair(quads[channel]);
 }
 
 #ifdef DOT_PRODUCT
@@ -110,6 +126,11 @@ INLINE Ints dot_total(Dot sum)
 {
     return sum;
 }
+
+INLINE Ints add_pairs(Ints sum, Shorts a, Shorts b)
+{
+    return (Ints)PAIR_PRODUCT((Register)sum, (Register)a, (Register)b);
+}
 #else
 #define SUMS_IN_16_BITS true
 typedef Shorts Dot;
@@ -129,6 +150,13 @@ INLINE Dot dot_add(Dot sum, Ints pixels, Ints weights)
 INLINE Ints dot_total(Dot sum)
 {
     return (Ints)MM(madd_epi16)((Register)sum, MM(set1_epi16)(1));
+}
+
+INLINE Ints add_pairs(Ints sum, Shorts a, Shorts b)
+{
+    sum = (Ints)MM(add_epi32)((Register)sum, MM(madd_epi16)((Register)a, (Register)b));
+    KEEP_IN_REGISTER(sum);
+    return sum;
 }
 #endif
 

@@ -2,12 +2,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "dsp/nn_strips.h"
 #include "nn/compile/compile.h"
 
 #define RUN_BOUND 128 /* 255 times this is the most that fits 16 bits */
 #define MAX_SHIFT 7   /* of 255, that fits 16 bits */
 #define MIN_SHIFT 3   /* coarser than this, results would round wrongly too often */
 #define MAX_RESULT 0x1p30
+#define MIN_STRIP_PLANES 6 /* with fewer, in or out, the transforms cost what they save */
 
 /* Some quads of a layer's outputs, and the inputs that those read. */
 typedef struct {
@@ -200,6 +202,35 @@ static void add_residual(Compiler *compiler, const Layer *layer, Step *step)
     step->operation.residual_weights = weights;
 }
 
+static bool suits_strips(const Compiler *compiler, const Layer *layer, const Step *step)
+{
+    int n_planes = step->n_sources / 9;
+    if (!compiler->program->kernels.conv_strips || !layer->is_uint8 || layer->filter.n_taps != 9 ||
+        layer->output.grid != GRID_PIXEL || n_planes > STRIP_MAX_PLANES ||
+        MIN(n_planes, step->n_planes) < MIN_STRIP_PLANES)
+        return false;
+    /* One row of padding serves for all the planes. */
+    const Plane *planes = (const Plane *)compiler->program->planes->data;
+    for (int k = 0; k < step->n_sources; k++) {
+        Source source = step->sources[k];
+        if (source.dy != k / n_planes / 3 - 1 || source.dx != k / n_planes % 3 - 1 ||
+            planes[source.plane].padding != planes[step->sources->plane].padding)
+            return false;
+    }
+    return true;
+}
+
+static void use_strips(Compiler *compiler, Step *step)
+{
+    NnOperation *op = &step->operation;
+    step->kind = STEP_STRIPS;
+    step->n_sources = op->n_inputs /= 9;
+    StripWeights *terms =
+        LOADER_KEEP(compiler->loader, StripWeights, op->n_quads * WINOGRAD_TERMS * op->n_inputs);
+    strip_transform_weights(op->weights, op->n_quads, op->n_inputs, terms);
+    op->weights = terms;
+}
+
 static void pack_uint8(Compiler *compiler, const Part *part)
 {
     const Layer *layer = part->layer;
@@ -235,7 +266,9 @@ static void pack_uint8(Compiler *compiler, const Part *part)
     step->n_sources = step->operation.n_inputs = n;
     step->operation.weights = packed;
     step->operation.weight_sums = sums;
-    if (compiler->program->kernels.sums_in_16_bits)
+    if (suits_strips(compiler, layer, step))
+        use_strips(compiler, step);
+    else if (compiler->program->kernels.sums_in_16_bits)
         choose_run(compiler, step);
     if (layer->filter.residual_weights)
         add_residual(compiler, layer, step);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "dsp/nn_strips.h"
 #include "nn/bounds.h"
 #include "nn/pool.h"
 
@@ -63,9 +64,11 @@ static void size_canvases(NnPlan *plan, const Schedule *schedule, int width, int
     }
 }
 
+/* Strips overhang the bottom. */
 static size_t canvas_size(const Canvas *canvas)
 {
-    return round_up(canvas->margin, CACHE_LINE) + canvas->stride * canvas->height;
+    return round_up(canvas->margin, CACHE_LINE) +
+           canvas->stride * round_up(canvas->height, WINOGRAD_OUTPUTS);
 }
 
 /* The system hands the pages over as they are first touched, so planning itself stays quick. */
@@ -78,6 +81,9 @@ static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
             size += winograd_weights_size(&pass->winograd);
             workspace_size = MAX(workspace_size, winograd_workspace_size(&pass->winograd));
         }
+        if (pass->calls->step.kind == STEP_STRIPS)
+            workspace_size =
+                MAX(workspace_size, strip_workspace_size(&pass->calls->step.operation));
     }
     size += (scratch_size + workspace_size) * pool_size();
     for (int grid = 0; grid < N_GRIDS; grid++)
@@ -118,9 +124,10 @@ static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
     return true;
 }
 
+/* As long as a row of all the planes, for strips to read. */
 static void make_padding_row(NnPlan *plan, uint8_t padding)
 {
-    size_t size = plan->canvases[GRID_PIXEL].pitch;
+    size_t size = plan->canvases[GRID_PIXEL].stride + plan->canvases[GRID_PIXEL].pitch;
     if (!plan->padding_rows[padding])
         plan->padding_rows[padding] = memset(allocate(plan, size), padding, size);
 }
@@ -231,8 +238,9 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
 
     const Canvas *windows = &plan->canvases[GRID_WINDOW];
     plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
+    plan->strips =
+        PLAN_NEW(plan, Span, windows->width * windows->height * NN_WINDOW / WINOGRAD_OUTPUTS);
     for (Worker *worker = plan->workers; worker < plan->workers + pool_size(); worker++) {
-        worker->direction = pool_direction((int)(worker - plan->workers));
         worker->rows = PLAN_NEW(plan, uint8_t *, most_rows);
         worker->stores =
             PLAN_NEW(plan, uint8_t *, STORE_IMAGES + plan->n_input_planes + plan->n_output_planes);

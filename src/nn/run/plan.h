@@ -2,7 +2,9 @@
  *
  * A pass takes each stretch of a row through all its steps, and what only those read never leaves
  * the worker's scratch rows. A new pass starts where a step needs a result at other pixels than its
- * own. So nothing is computed twice, and any thread can take any tile of a pass. */
+ * own. So nothing is computed twice, and any thread can take any tile of a pass.
+ *
+ * A STEP_STRIPS is a pass by itself, from the canvas to the canvas. */
 #pragma once
 
 #include "nn/run/schedule.h"
@@ -53,11 +55,15 @@ typedef struct {
     Winograd winograd;
 } Pass;
 
+/* A stretch of one row of a pass's grid. It starts on a block. */
+typedef struct {
+    int x, y, width;
+} Span;
+
 typedef struct {
     uint8_t *scratch;
     float *workspace; /* for Winograd */
     uint8_t **stores, **rows;
-    int direction; /* of its walk through the rows */
 } Worker;
 
 struct NnPlan {
@@ -70,6 +76,7 @@ struct NnPlan {
 
     Worker *workers;
     int *wanted_sums; /* a summed-area table, with a row and a column of zeros first */
+    Span *strips;     /* the first row of each that a pass has to make */
 
     GPtrArray *blocks;
     void *mapping; /* all that is large */

@@ -32,13 +32,23 @@ static void demand_source(Schedule *schedule, const Entry *reader, Source source
         reach = EVERYWHERE;
     else if (reader->step.kind == STEP_WINDOW_MEAN)
         reach = (reader->reach + NN_WINDOW - 1) / NN_WINDOW * NN_WINDOW;
-    bool elsewhere = source.dy || source.dx || placement->plane.grid != grid;
+    bool around = source.dy || source.dx || reader->step.kind == STEP_STRIPS;
+    bool elsewhere = around || placement->plane.grid != grid;
 
     demand->n_readers++;
     demand->level = MAX(demand->level, reader->level + elsewhere);
     demand->reach = MAX(demand->reach, MIN(reach, EVERYWHERE));
-    placement->padded |= source.dy || source.dx;
+    placement->padded |= around;
     schedule->widest_dx = MAX(schedule->widest_dx, ABS(source.dx));
+}
+
+/* Strips are not rows, so they come before their readers' pass, and never go to the caller's image
+ * directly. */
+static void set_apart(Entry *entry, Demand *demands)
+{
+    entry->level++;
+    for (int k = 0; k < entry->step.n_planes; k++)
+        demands[entry->step.first_plane + k].n_readers++;
 }
 
 /* Walks back from the output. Each step runs as late as it can, beside its first reader. */
@@ -55,6 +65,8 @@ static void select_steps(Schedule *schedule, const Program *program, Demand *dem
         }
         if (!needed)
             continue;
+        if (step->kind == STEP_STRIPS)
+            set_apart(&entry, demands);
         for (int k = 0; k < step->n_sources; k++)
             demand_source(schedule, &entry, step->sources[k], &demands[step->sources[k].plane]);
         g_array_append_val(schedule->entries, entry);
@@ -84,10 +96,17 @@ static void connect_images(Schedule *schedule, const Program *program, const Pro
     }
 }
 
+static int own_pass(const Entry *entry)
+{
+    return entry->step.kind == STEP_STRIPS ? entry->order : -1;
+}
+
 static int compare_passes(const Schedule *schedule, const Entry *a, const Entry *b)
 {
     if (a->level != b->level)
         return b->level - a->level;
+    if (own_pass(a) != own_pass(b))
+        return own_pass(a) - own_pass(b);
     return (int)grid_of(schedule, &a->step) - (int)grid_of(schedule, &b->step);
 }
 
@@ -131,7 +150,9 @@ static void place_results(Schedule *schedule, const Entry *entry, FreeSlots *fre
         Grid grid = result->plane.grid;
         if (result->home == HOME_OUTPUT)
             continue;
-        if (result->last_step >= 0 && entry_at(schedule, result->last_step)->pass != entry->pass) {
+        if (entry->step.kind == STEP_STRIPS ||
+            (result->last_step >= 0 &&
+             entry_at(schedule, result->last_step)->pass != entry->pass)) {
             result->home = HOME_CANVAS;
             result->slot = take_slot(free_slots->canvas[grid], &schedule->n_canvas_slots[grid]);
         } else {
