@@ -31,8 +31,9 @@ static void split(WinogradPatch pixels, float *terms, ptrdiff_t term_step, int c
 }
 
 static void multiply(const float *a, const float *b, float *product, int height, int depth,
-                     int width)
+                     int width, const WinogradLines lines[2])
 {
+    (void)lines;
     memset(product, 0, sizeof(float) * height * width);
     for (int y = 0; y < height; y++)
         for (int k = 0; k < depth; k++)
@@ -40,7 +41,8 @@ static void multiply(const float *a, const float *b, float *product, int height,
                 product[y * width + x] += a[y * depth + k] * b[k * width + x];
 }
 
-static void merge(WinogradPatch pixels, const float *terms, ptrdiff_t term_step, int channels)
+static void merge(WinogradPatch pixels, const float *terms, ptrdiff_t term_step, int channels,
+                  bool add)
 {
     for (int c = 0; c < channels; c++) {
         float rows[WINOGRAD_OUTPUTS][WINOGRAD_INPUTS];
@@ -54,8 +56,10 @@ static void merge(WinogradPatch pixels, const float *terms, ptrdiff_t term_step,
         }
         for (int y = 0; y < WINOGRAD_OUTPUTS; y++) {
             const float across[] = WINOGRAD_MERGE(rows[y]);
-            for (int x = 0; x < WINOGRAD_OUTPUTS; x++)
-                pixels.data[y * pixels.row_step + x * pixels.column_step + c] += across[x];
+            for (int x = 0; x < WINOGRAD_OUTPUTS; x++) {
+                float *to = pixels.data + y * pixels.row_step + x * pixels.column_step + c;
+                *to = add ? *to + across[x] : across[x];
+            }
         }
     }
 }

@@ -3,12 +3,13 @@
  * Steps count floats. Results may round differently on each instruction set. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define WINOGRAD_INPUTS 6 /* on a side */
 #define WINOGRAD_OUTPUTS 4
 #define WINOGRAD_TERMS (WINOGRAD_INPUTS * WINOGRAD_INPUTS)
-#define WINOGRAD_ROWS 6 /* matrices are multiples of this high */
+#define WINOGRAD_ROWS 6 /* a multiplication takes this many, or one fewer */
 
 /* A square of pixels. */
 typedef struct {
@@ -16,16 +17,24 @@ typedef struct {
     ptrdiff_t row_step, column_step;
 } WinogradPatch;
 
+/* As many cache lines as a multiplication is deep. */
+typedef struct {
+    const void *start;
+    const ptrdiff_t *offsets; /* in bytes */
+} WinogradLines;
+
 typedef struct {
     /* Transposes a matrix whose sides are multiples of NN_BLOCK. */
     void (*transpose)(const float *const *rows, float *const *columns, int height, int width);
     /* Turns 6x6 pixels into their terms. */
     void (*split)(WinogradPatch pixels, float *terms, ptrdiff_t term_step, int channels);
-    /* product[height][width] = a[height][depth] * b[depth][width] */
+    /* product[height][width] = a[height][depth] * b[depth][width]. Meanwhile it prefetches two
+     * sets of lines, so that memory works while the processor does. */
     void (*multiply)(const float *a, const float *b, float *product, int height, int depth,
-                     int width);
-    /* Turns terms into 4x4 pixels, and adds them to those there. */
-    void (*merge)(WinogradPatch pixels, const float *terms, ptrdiff_t term_step, int channels);
+                     int width, const WinogradLines lines[2]);
+    /* Turns terms into 4x4 pixels, which replace those there or add to them. */
+    void (*merge)(WinogradPatch pixels, const float *terms, ptrdiff_t term_step, int channels,
+                  bool add);
 } WinogradKernels;
 
 /* The transforms along one side, of floats or vectors, at the points 0, 1, -1, 2, -2 and infinity.

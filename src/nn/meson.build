@@ -31,4 +31,5 @@ nn_sources = onnx_messages.to_list() + files(
   'run/schedule.c',
   'run/strips.c',
   'run/winograd.c',
+  'run/winograd_tile.c',
 )

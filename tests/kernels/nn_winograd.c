@@ -8,6 +8,7 @@
 typedef struct {
     const WinogradKernels *kernels;
     int height, depth, width;
+    bool add;
     _Alignas(64) float a[SIZE], b[SIZE], result[SIZE];
 } Call;
 
@@ -33,20 +34,24 @@ static void split(void *context)
 static void multiply(void *context)
 {
     Call *call = context;
-    call->kernels->multiply(call->a, call->b, call->result, call->height, call->depth, call->width);
+    static const ptrdiff_t offsets[MAX_SIDE];
+    const WinogradLines lines[] = {{call->a, offsets}, {call->b, offsets}};
+    call->kernels->multiply(call->a, call->b, call->result, call->height, call->depth, call->width,
+                            lines);
 }
 
 static void merge(void *context)
 {
     Call *call = context;
     WinogradPatch pixels = {call->result, 7 * MAX_SIDE, MAX_SIDE};
-    call->kernels->merge(pixels, call->a, MAX_SIDE, call->width);
+    call->kernels->merge(pixels, call->a, MAX_SIDE, call->width, call->add);
 }
 
 /* Small integers make every sum exact, however it is rounded. */
 static void randomise(Call *call)
 {
-    call->height = WINOGRAD_ROWS * check_random(1, 5);
+    call->height = WINOGRAD_ROWS - check_random(0, 1);
+    call->add = check_random(0, 1);
     call->depth = NN_BLOCK * check_random(1, MAX_SIDE / NN_BLOCK);
     call->width = NN_BLOCK * check_random(1, MAX_SIDE / NN_BLOCK);
     for (int i = 0; i < SIZE; i++) {
@@ -74,7 +79,7 @@ static void check(const char *name, void (*run)(void *), unsigned flags, double 
     }
     check_report(name, passed);
 
-    call.height = 30;
+    call.height = WINOGRAD_ROWS;
     call.depth = call.width = 64;
     check_time(name, run, &call, work);
 }
@@ -83,6 +88,6 @@ void check_winograd_kernels(unsigned flags)
 {
     check("winograd_transpose", transpose, flags, 64 * 64);
     check("winograd_split", split, flags, WINOGRAD_TERMS * 64);
-    check("winograd_multiply", multiply, flags, 30 * 64 * 64);
+    check("winograd_multiply", multiply, flags, WINOGRAD_ROWS * 64 * 64);
     check("winograd_merge", merge, flags, WINOGRAD_TERMS * 64);
 }

@@ -54,37 +54,43 @@ static void winograd_split(WinogradPatch pixels, float *terms, ptrdiff_t term_st
     }
 }
 
-INLINE void winograd_multiply_tile(const float *a, const float *b, float *product, ptrdiff_t depth,
-                                   ptrdiff_t width, ptrdiff_t x, int n)
+INLINE void winograd_multiply_tile(const float *a, const float *b, float *product, int height,
+                                   ptrdiff_t depth, ptrdiff_t width, const WinogradLines lines[2],
+                                   ptrdiff_t x, int n)
 {
     Floats sums[WINOGRAD_ROWS][MAX_VECTORS];
-    FOR_EACH (i, WINOGRAD_ROWS)
+    FOR_EACH (i, height)
         FOR_VECTORS (j)
             sums[i][j] = splat(0);
     const uint8_t *row = (const uint8_t *)b + x;
     for (ptrdiff_t k = 0; k < depth; k++, row += width * sizeof(float)) {
+        FOR_HALVES (h)
+            __builtin_prefetch((const uint8_t *)lines[h].start + lines[h].offsets[k], 0, 2);
         Floats factors[MAX_VECTORS];
         FOR_VECTORS (j)
             factors[j] = load_floats(row + j * VECTOR_BYTES);
-        FOR_EACH (i, WINOGRAD_ROWS)
+        FOR_EACH (i, height)
             FOR_VECTORS (j)
                 sums[i][j] = multiply_add(splat(a[i * depth + k]), factors[j], sums[i][j]);
     }
-    FOR_EACH (i, WINOGRAD_ROWS)
+    FOR_EACH (i, height)
         FOR_VECTORS (j)
             store_floats((uint8_t *)(product + i * width) + x + j * VECTOR_BYTES, sums[i][j]);
 }
 
 static void winograd_multiply(const float *a, const float *b, float *product, int height, int depth,
-                              int width)
+                              int width, const WinogradLines lines[2])
 {
-    for (int y = 0; y < height; y += WINOGRAD_ROWS)
-        FOR_TILES(WINOGRAD_VECTORS, winograd_multiply_tile, a + y * depth, b, product + y * width,
-                  depth, width);
+    if (height == WINOGRAD_ROWS)
+        FOR_TILES(WINOGRAD_VECTORS, winograd_multiply_tile, a, b, product, WINOGRAD_ROWS, depth,
+                  width, lines);
+    else
+        FOR_TILES(WINOGRAD_VECTORS, winograd_multiply_tile, a, b, product, WINOGRAD_ROWS - 1, depth,
+                  width, lines);
 }
 
 static void winograd_merge(WinogradPatch pixels, const float *terms, ptrdiff_t term_step,
-                           int channels)
+                           int channels, bool add)
 {
     for (int c = 0; c < channels; c += LANES) {
         Floats rows[WINOGRAD_OUTPUTS][WINOGRAD_INPUTS];
@@ -100,7 +106,7 @@ static void winograd_merge(WinogradPatch pixels, const float *terms, ptrdiff_t t
             const Floats across[] = WINOGRAD_MERGE(rows[y]);
             FOR_EACH (x, WINOGRAD_OUTPUTS) {
                 float *to = pixels.data + y * pixels.row_step + x * pixels.column_step + c;
-                store_channels(to, load_channels(to) + across[x]);
+                store_channels(to, add ? load_channels(to) + across[x] : across[x]);
             }
         }
     }

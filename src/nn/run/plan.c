@@ -8,26 +8,17 @@
 #include "dsp/nn_strips.h"
 #include "nn/bounds.h"
 #include "nn/pool.h"
+#include "nn/run/rounding.h"
 
-#define CACHE_LINE 64
 #define HUGE_PAGE (2 << 20)
 /* A few microseconds: short enough that threads finish together, long enough to be worth taking. */
 #define TILE_WORK 65536
 #define MAX_TILE_HEIGHT 8
 /* A smaller picture does not repay transforming the weights. */
 #define MIN_WINOGRAD_AREA (48 * 48)
+#define MAX_TOUCHED_TENSORS 3 /* Winograd has no time to prefetch more */
 
 G_STATIC_ASSERT(NN_WINDOW == NN_BLOCK);
-
-static size_t divide_up(size_t value, size_t divisor)
-{
-    return (value + divisor - 1) / divisor;
-}
-
-static size_t round_up(size_t value, size_t multiple)
-{
-    return divide_up(value, multiple) * multiple;
-}
 
 /* An odd number of cache lines, so that the rows of neighbouring planes fall in different sets. */
 static size_t pitch_for(size_t bytes)
@@ -216,6 +207,26 @@ static void try_winograd(NnPlan *plan, Pass *pass, const Call *call)
         earlier->reach = EVERYWHERE;
 }
 
+static void list_winograd_planes(NnPlan *plan, Pass *pass)
+{
+    Winograd *winograd = &pass->winograd;
+    const Call *conv = pass->winograd_call;
+    ptrdiff_t *inputs = PLAN_NEW(plan, ptrdiff_t, winograd->depth);
+    for (int c = 0; c < winograd->n_inputs; c++)
+        inputs[c] = conv->offsets[c * conv->step.n_taps + winograd->centre_tap];
+    winograd->inputs = inputs;
+
+    int most = MAX_TOUCHED_TENSORS * winograd->depth;
+    ptrdiff_t *touched = PLAN_NEW(plan, ptrdiff_t, most);
+    for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
+        int end = call->step.n_sources + call->step.n_planes;
+        for (int k = call == conv ? conv->step.n_sources : 0; k < end; k++)
+            if (call->addresses[k].store == GRID_PIXEL && winograd->n_touched < most)
+                touched[winograd->n_touched++] = call->offsets[k];
+    }
+    winograd->touched = touched;
+}
+
 static void make_passes(NnPlan *plan, const Schedule *schedule)
 {
     plan->n_passes = schedule->n_passes;
@@ -233,8 +244,11 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
         try_winograd(plan, pass, &calls[i]);
         most_rows = MAX(most_rows, entry->step.n_sources + entry->step.n_planes);
     }
-    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++)
+    for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
         cut_into_tiles(pass, &plan->canvases[pass->grid]);
+        if (pass->winograd_call)
+            list_winograd_planes(plan, pass);
+    }
 
     const Canvas *windows = &plan->canvases[GRID_WINDOW];
     plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));

@@ -36,14 +36,15 @@ static void find_rows(const Run *run, const Worker *worker, const Call *call, Sp
     uint8_t **restrict rows = worker->rows, *const *restrict stores = worker->stores;
     const Address *addresses = call->addresses;
     const ptrdiff_t *restrict offsets = call->offsets;
+    int first = call == run->pass->winograd_call ? call->step.n_sources : 0;
     uint8_t *first_store = stores[addresses[0].store];
-    for (int k = 0; k < call->n_alike; k++)
+    for (int k = first; k < call->n_alike; k++)
         rows[k] = first_store + offsets[k];
-    for (int k = call->n_alike; k < n; k++)
+    for (int k = MAX(first, call->n_alike); k < n; k++)
         rows[k] = stores[addresses[k].store] + offsets[k];
     if (y >= run->pass->halo && y + run->pass->halo < height)
         return;
-    for (int k = 0; k < n; k++)
+    for (int k = first; k < n; k++)
         if (y + addresses[k].dy < 0 || y + addresses[k].dy >= height)
             rows[k] = plan->padding_rows[addresses[k].padding];
 }
@@ -109,26 +110,6 @@ static void run_call(const NnPlan *plan, const Step *step, uint8_t *const *rows,
     }
 }
 
-static void start_winograd(const Run *run, const Worker *worker, Span first_row, int height)
-{
-    const Pass *pass = run->pass;
-    const Canvas *canvas = &run->plan->canvases[GRID_PIXEL];
-    const ptrdiff_t *centres = pass->winograd_call->offsets + pass->winograd.centre_tap;
-    point_at_span(run, worker, first_row);
-    for (int c = 0; c < pass->winograd.n_inputs; c++)
-        worker->rows[c] =
-            worker->stores[GRID_PIXEL] + centres[c * pass->winograd_call->step.n_taps];
-    WinogradTile tile = {
-        .planes = (const uint8_t *const *)worker->rows,
-        .stride = canvas->stride,
-        .width = first_row.width,
-        .height = height,
-        .rows_above = first_row.y,
-        .rows_below = canvas->height - first_row.y - height,
-    };
-    winograd_run_tile(&pass->winograd, tile, worker->workspace);
-}
-
 static void finish_winograd(const Run *run, const Worker *worker, Span span)
 {
     const Step *step = &run->pass->winograd_call->step;
@@ -140,28 +121,12 @@ static void finish_winograd(const Run *run, const Worker *worker, Span span)
                                             results, width);
 }
 
-static int direction_of(const Run *run, const Worker *worker)
-{
-    return pool_direction((int)(worker - run->plan->workers));
-}
-
-static void prefetch_next_rows(const Run *run, const Worker *worker, const Call *call, Span span)
-{
-    ptrdiff_t ahead = run->plan->canvases[GRID_PIXEL].stride * direction_of(run, worker);
-    int first = call == run->pass->winograd_call ? call->step.n_sources : 0;
-    for (int k = first; k < call->step.n_sources + call->step.n_planes; k++)
-        if (call->addresses[k].store == GRID_PIXEL)
-            prefetch_row(worker->rows[k] + ahead, span.width);
-}
-
 static void run_span(const Run *run, const Worker *worker, Span span)
 {
     const Pass *pass = run->pass;
     point_at_span(run, worker, span);
     for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
         find_rows(run, worker, call, span);
-        if (pass->winograd_call)
-            prefetch_next_rows(run, worker, call, span);
         if (call == pass->winograd_call)
             finish_winograd(run, worker, span);
         else
@@ -187,6 +152,35 @@ static void run_row(const Run *run, const Worker *worker, int left, int right, i
     }
 }
 
+typedef struct {
+    const Run *run;
+    const Worker *worker;
+    Span first_row;
+} WinogradJob;
+
+static void run_winograd_row(void *context, int y)
+{
+    const WinogradJob *job = context;
+    Span first = job->first_row;
+    run_span(job->run, job->worker, (Span){first.x, first.y + y, first.width});
+}
+
+static void run_winograd_tile(const Run *run, const Worker *worker, Span first_row, int height)
+{
+    const Canvas *canvas = &run->plan->canvases[GRID_PIXEL];
+    WinogradTile tile = {
+        .origin = canvas_pixel(canvas, first_row),
+        .stride = canvas->stride,
+        .width = first_row.width,
+        .height = height,
+        .rows_above = first_row.y,
+        .rows_below = canvas->height - first_row.y - height,
+        .finish_row = run_winograd_row,
+        .context = &(WinogradJob){run, worker, first_row},
+    };
+    winograd_run_tile(&run->pass->winograd, tile, worker->workspace);
+}
+
 static void run_tile(void *context, int tile, int worker_index)
 {
     const Run *run = context;
@@ -200,8 +194,10 @@ static void run_tile(void *context, int tile, int worker_index)
     int left = tile / per_column * pass->tile_width, top = tile % per_column * pass->tile_height;
     int height = MIN(pass->tile_height, canvas->height - top);
     int right = MIN(left + pass->tile_width, canvas->width);
-    if (pass->winograd_call)
-        start_winograd(run, worker, (Span){left, top, right - left}, height);
+    if (pass->winograd_call) {
+        run_winograd_tile(run, worker, (Span){left, top, right - left}, height);
+        return;
+    }
     for (int i = 0; i < height; i++)
         run_row(run, worker, left, right,
                 top + (pool_direction(worker_index) > 0 ? i : height - 1 - i));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nn/run/plan.h"
+#include "nn/run/rounding.h"
 
 typedef struct {
     const NnPlan *plan;
@@ -12,9 +13,9 @@ typedef struct {
     int n_strips;
 } Run;
 
-static inline int whole_blocks(int width)
+static inline uint8_t *canvas_pixel(const Canvas *canvas, Span span)
 {
-    return (width + NN_BLOCK - 1) / NN_BLOCK * NN_BLOCK;
+    return canvas->data + span.y * canvas->stride + span.x * NN_PIXEL_BYTES;
 }
 
 /* Whether a wanted window depends on this stretch of the pass's results. */

@@ -20,7 +20,7 @@ static Strip locate_strip(const NnPlan *plan, const Call *call, Span span)
 {
     const Canvas *canvas = &plan->canvases[GRID_PIXEL];
     uint8_t *padding = plan->padding_rows[call->addresses->padding] + canvas->margin;
-    Strip strip = {.results = canvas->data + span.y * canvas->stride + span.x * NN_PIXEL_BYTES};
+    Strip strip = {.results = canvas_pixel(canvas, span)};
     for (int i = 0; i < WINOGRAD_INPUTS; i++) {
         int y = span.y + i - 1;
         bool inside = y >= 0 && y < canvas->height;
@@ -62,6 +62,5 @@ static void run_batch(void *context, int job, int worker_index)
 void run_pass_by_strips(Run *run)
 {
     list_strips(run);
-    pool_run(run_batch, run, (run->n_strips + STRIP_BATCH - 1) / STRIP_BATCH,
-             run->budget.max_threads);
+    pool_run(run_batch, run, (int)divide_up(run->n_strips, STRIP_BATCH), run->budget.max_threads);
 }

@@ -16,30 +16,36 @@ typedef struct {
     int dilations[WINOGRAD_MAX_DILATION], n_dilations;
     int centre_tap;
     float *weights; /* [dilation][term][depth][width] */
+
+    /* Offsets on the canvas: of the inputs, and of the planes that finishing a row touches, which
+     * are only prefetched. Each list is filled up to a multiple of `depth`. */
+    const ptrdiff_t *inputs, *touched;
+    int n_touched;
 } Winograd;
 
-/* The input around a tile, which may be read NN_BLOCK / 2 pixels to either side of whole blocks. */
+/* The input around a tile may be read NN_BLOCK / 2 pixels to either side of whole blocks. */
 typedef struct {
-    const uint8_t *const *planes; /* at the tile's first pixel */
+    const uint8_t *origin; /* its first pixel, on the canvas */
     ptrdiff_t stride;
     int width, height;
     int rows_above, rows_below; /* that the picture has */
+
+    /* Called once for each row, in any order, when winograd_read_row() can read it. */
+    void (*finish_row)(void *context, int y);
+    void *context;
 } WinogradTile;
 
-/* A tile's rows are too short for the processor to see them coming. */
-static inline void prefetch_row(const uint8_t *row, int width)
+static inline size_t winograd_term_weights(const Winograd *winograd)
 {
-    for (int x = 0; x < width; x += NN_BLOCK)
-        __builtin_prefetch(row + x * NN_PIXEL_BYTES, 0, 2);
+    return (size_t)winograd->depth * winograd->width;
 }
 
-/* Returns false if the method does not suit the step. */
+/* Returns false if the method does not suit the step. The caller then lists the planes. */
 bool winograd_init(Winograd *winograd, const Step *step, const WinogradKernels *kernels);
 size_t winograd_weights_size(const Winograd *winograd);
-size_t winograd_workspace_size(const Winograd *winograd);
 void winograd_set_weights(Winograd *winograd, const Step *step, float *zeroed_memory);
 
-/* Leaves the tile's sums in the workspace, for winograd_read_row() to write to planes. */
+size_t winograd_workspace_size(const Winograd *winograd);
 void winograd_run_tile(const Winograd *winograd, WinogradTile tile, float *workspace);
 void winograd_read_row(const Winograd *winograd, const float *workspace, int y, int width,
                        uint8_t *const *planes);
