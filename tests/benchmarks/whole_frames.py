@@ -19,7 +19,8 @@ DEMO = ROOT / "data/demo/rain.mp4"
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 FRAMES = 60
 STEADY_FRAMES = 400
-CORE_PAIRS = 15
+# On a shared host one pair's ratio has a deviation of 0.2, and the median of this many of 0.04.
+CORE_PAIRS = 60
 X264 = "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=100000"
 # FFmpeg's names for the formats that Y4M carries.
 Y4M_FORMATS = {

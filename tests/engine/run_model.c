@@ -40,6 +40,7 @@ static double peak_bytes(void)
 static void time_runs(const Session *session, const uint8_t *wanted, double load, double plan)
 {
     printf("{\"load\": %.6f, \"plan\": %.6f, \"runs\": [", load, plan);
+    session_run(session, wanted, threads); /* untimed, as a peer's first run is */
     double first = now();
     for (;;) {
         double start = now();
