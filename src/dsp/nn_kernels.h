@@ -55,6 +55,7 @@ typedef struct {
     const float *residual_weights; /* by output channel, or NULL */
     const NnRescale *rescales;     /* by quad */
     int run;                       /* how many inputs in a row may be summed in 16 bits */
+    int n_prefetches;              /* rows that follow the uint8 results in `out` */
     NnEpilogue epilogue;
 } NnOperation;
 
@@ -69,7 +70,7 @@ typedef enum {
      * inputs from a multiple of `run`, an output channel's positive weights on input channels 0
      * and 1 sum to at most 128 and its negative ones to at least -128; the same on 2 and 3.
      * With residual_weights, a plane for each quad follows, which they weigh into the sums.
-     * Before it is rounded, a result lies within 2^30. */
+     * Before it is rounded, a result lies within 2^30. It may prefetch n_prefetches rows. */
     NN_CONV_UINT8,
     /* These three make uint8, and have no epilogue.
      * in[quad][n_inputs taps, an even number]; int8 weights [quad][pair][channel][tap]; rescales.

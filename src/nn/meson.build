@@ -26,6 +26,7 @@ nn_sources = onnx_messages.to_list() + files(
   'pool.c',
   'pool_size.c',
   'run/plan.c',
+  'run/prefetch.c',
   'run/rows.c',
   'run/run.c',
   'run/schedule.c',

@@ -40,11 +40,20 @@ INLINE void add_residual(Floats v[NN_QUAD][MAX_VECTORS], const uint8_t *residual
     }
 }
 
+/* Into the second level, since the first is too small for a pass's rows. */
+INLINE void prefetch_vectors(const uint8_t *from, int n)
+{
+    for (int x = 0; x < n * VECTOR_BYTES; x += BLOCK_BYTES)
+        __builtin_prefetch(from + x, 0, 2);
+}
+
 INLINE void conv_uint8_tile(KERNEL_PARAMETERS, ptrdiff_t x, int n)
 {
     const WeightQuads *weights = op->weights;
     const int n_inputs = op->n_inputs, run = SUMS_IN_16_BITS ? op->run : n_inputs;
     for (int q = 0; q < op->n_quads; q++, weights += n_inputs) {
+        for (int k = q; k < op->n_prefetches; k += op->n_quads)
+            prefetch_vectors(row_at(out[op->n_quads + k], x), n);
         Ints sums[NN_QUAD][MAX_VECTORS];
         FOR_QUAD (i)
             FOR_VECTORS (j)

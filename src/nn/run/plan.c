@@ -26,9 +26,7 @@ static size_t pitch_for(size_t bytes)
     return (divide_up(bytes, CACHE_LINE) | 1) * CACHE_LINE;
 }
 
-#define PLAN_NEW(plan, Type, count) ((Type *)allocate(plan, (count) * sizeof(Type)))
-
-static void *allocate(NnPlan *plan, size_t size)
+void *plan_allocate(NnPlan *plan, size_t size)
 {
     void *block = g_aligned_alloc0(1, round_up(size + 1, CACHE_LINE), CACHE_LINE);
     g_ptr_array_add(plan->blocks, block);
@@ -104,7 +102,7 @@ static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
         }
     }
     for (int i = 0; i < pool_size(); i++, next += scratch_size + workspace_size) {
-        plan->workers[i].scratch = next;
+        plan->workers[i].stores[STORE_SCRATCH] = next;
         plan->workers[i].workspace = (float *)(next + scratch_size);
     }
     for (int grid = 0; grid < N_GRIDS; grid++) {
@@ -120,7 +118,7 @@ static void make_padding_row(NnPlan *plan, uint8_t padding)
 {
     size_t size = plan->canvases[GRID_PIXEL].stride + plan->canvases[GRID_PIXEL].pitch;
     if (!plan->padding_rows[padding])
-        plan->padding_rows[padding] = memset(allocate(plan, size), padding, size);
+        plan->padding_rows[padding] = memset(plan_allocate(plan, size), padding, size);
 }
 
 static Address address_of(NnPlan *plan, const Schedule *schedule, Source source, ptrdiff_t *offset)
@@ -163,7 +161,7 @@ static Call make_call(NnPlan *plan, const Schedule *schedule, const Step *step, 
         pass->halo = MAX(pass->halo, ABS(addresses[k].dy));
         n_alike += n_alike == k && addresses[k].store == addresses[0].store;
     }
-    return (Call){*step, addresses, offsets, n_alike};
+    return (Call){*step, addresses, offsets, n_alike, NULL};
 }
 
 /* Roughly, in sources times quads that read them. */
@@ -246,6 +244,7 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
     }
     for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
         cut_into_tiles(pass, &plan->canvases[pass->grid]);
+        plan_prefetches(plan, pass);
         if (pass->winograd_call)
             list_winograd_planes(plan, pass);
     }
@@ -254,10 +253,11 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
     plan->wanted_sums = PLAN_NEW(plan, int, (windows->width + 1) * (windows->height + 1));
     plan->strips =
         PLAN_NEW(plan, Span, windows->width * windows->height * NN_WINDOW / WINOGRAD_OUTPUTS);
+    int n_stores = STORE_IMAGES + plan->n_input_planes + plan->n_output_planes;
     for (Worker *worker = plan->workers; worker < plan->workers + pool_size(); worker++) {
-        worker->rows = PLAN_NEW(plan, uint8_t *, most_rows);
-        worker->stores =
-            PLAN_NEW(plan, uint8_t *, STORE_IMAGES + plan->n_input_planes + plan->n_output_planes);
+        worker->rows = PLAN_NEW(plan, uint8_t *, most_rows + MAX_PREFETCHED_PLANES);
+        worker->stores = PLAN_NEW(plan, uint8_t *, n_stores);
+        worker->next_stores = PLAN_NEW(plan, uint8_t *, n_stores);
     }
 }
 

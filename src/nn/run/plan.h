@@ -35,16 +35,25 @@ typedef struct {
     bool padded; /* something reads to the left and right of this result */
 } Address;
 
+#define MAX_PREFETCHED_PLANES 128
+
+/* The row of a plane that a pass reaches first. */
 typedef struct {
-    Step step;                /* whose sources last only while the plan is made */
-    const Address *addresses; /* of the sources, and then of the results */
-    const ptrdiff_t *offsets; /* of each from the current pixel in its store */
-    int n_alike;              /* how many, from the first, lie in one store */
+    int store;
+    ptrdiff_t offsets[2]; /* walking up, and walking down */
+} Prefetch;
+
+typedef struct {
+    Step step;                  /* whose sources last only while the plan is made */
+    const Address *addresses;   /* of the sources, and then of the results */
+    const ptrdiff_t *offsets;   /* of each from the current pixel in its store */
+    int n_alike;                /* how many, from the first, lie in one store */
+    const Prefetch *prefetches; /* as many as the operation says */
 } Call;
 
 typedef struct {
     Grid grid;
-    const Call *calls;
+    Call *calls;
     int n_calls;
     int reach; /* how far from a wanted pixel its results are needed, or EVERYWHERE */
     int halo;  /* how many rows up or down it reads */
@@ -61,9 +70,9 @@ typedef struct {
 } Span;
 
 typedef struct {
-    uint8_t *scratch;
-    float *workspace; /* for Winograd */
-    uint8_t **stores, **rows;
+    float *workspace;                /* for Winograd */
+    uint8_t **stores, **next_stores; /* at the span being made, and at the one after it */
+    uint8_t **rows;
 } Worker;
 
 struct NnPlan {
@@ -82,3 +91,9 @@ struct NnPlan {
     void *mapping; /* all that is large */
     size_t mapping_size;
 };
+
+/* Zeroed memory that lasts as long as the plan. */
+void *plan_allocate(NnPlan *plan, size_t size);
+#define PLAN_NEW(plan, Type, count) ((Type *)plan_allocate(plan, (count) * sizeof(Type)))
+
+void plan_prefetches(NnPlan *plan, Pass *pass);

@@ -11,18 +11,17 @@ static void point_at_image(uint8_t **stores, int n_planes, NnImage image, Span s
         stores[i] = pixel + i * image.plane_stride;
 }
 
-static void point_at_span(const Run *run, const Worker *worker, Span span)
+static void point_at_span(const Run *run, uint8_t **stores, Span span)
 {
     const NnPlan *plan = run->plan;
     int side = plan->canvases[run->pass->grid].side;
     for (int grid = 0; grid < N_GRIDS; grid++) {
         const Canvas *canvas = &plan->canvases[grid];
-        worker->stores[grid] = canvas->data + span.y * side / canvas->side * canvas->stride +
-                               span.x * side / canvas->side * NN_PIXEL_BYTES;
+        stores[grid] = canvas->data + span.y * side / canvas->side * canvas->stride +
+                       span.x * side / canvas->side * NN_PIXEL_BYTES;
     }
-    worker->stores[STORE_SCRATCH] = worker->scratch;
     if (run->pass->grid == GRID_PIXEL) {
-        uint8_t **images = worker->stores + STORE_IMAGES;
+        uint8_t **images = stores + STORE_IMAGES;
         point_at_image(images, plan->n_input_planes, run->input, span);
         point_at_image(images + plan->n_input_planes, plan->n_output_planes, run->output, span);
     }
@@ -47,6 +46,15 @@ static void find_rows(const Run *run, const Worker *worker, const Call *call, Sp
     for (int k = first; k < n; k++)
         if (y + addresses[k].dy < 0 || y + addresses[k].dy >= height)
             rows[k] = plan->padding_rows[addresses[k].padding];
+}
+
+static void find_prefetches(const Worker *worker, const Call *call, int direction)
+{
+    uint8_t **restrict rows = worker->rows + call->step.n_sources + call->step.n_planes;
+    for (int k = 0; k < call->step.operation.n_prefetches; k++) {
+        const Prefetch *prefetch = &call->prefetches[k];
+        rows[k] = worker->next_stores[prefetch->store] + prefetch->offsets[direction > 0];
+    }
 }
 
 /* Windows at the right and bottom edges are smaller. */
@@ -124,9 +132,13 @@ static void finish_winograd(const Run *run, const Worker *worker, Span span)
 static void run_span(const Run *run, const Worker *worker, Span span)
 {
     const Pass *pass = run->pass;
-    point_at_span(run, worker, span);
+    int direction = pool_direction((int)(worker - run->plan->workers));
+    int next_y = CLAMP(span.y + direction, 0, run->plan->canvases[pass->grid].height - 1);
+    point_at_span(run, worker->stores, span);
+    point_at_span(run, worker->next_stores, (Span){span.x, next_y, span.width});
     for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
         find_rows(run, worker, call, span);
+        find_prefetches(worker, call, direction);
         if (call == pass->winograd_call)
             finish_winograd(run, worker, span);
         else
