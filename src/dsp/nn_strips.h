@@ -15,16 +15,11 @@
 #define STRIP_INVERSE_OF_9 0x38e38e39u
 #define STRIP_LAST_TERM_SHIFT 2 /* of each side's scale, left out so that weights fit 16 bits */
 
-typedef struct {
-    const uint8_t *rows[WINOGRAD_INPUTS]; /* from the one above the strip */
-    uint8_t *results;                     /* the strip's first row */
-} Strip;
-
 struct StripBatch {
-    Strip strips[STRIP_BATCH]; /* they may repeat */
-    ptrdiff_t stride;          /* of results */
-    /* For each of op->n_inputs planes, from `rows` to the pixel left of the strip. Then, from
-     * `results`, to each quad's residual if there are any, and to each quad's result. */
+    uint8_t *strips[STRIP_BATCH]; /* the first pixel of each; they may repeat */
+    ptrdiff_t stride;
+    /* From a pixel to its top left tap, in each of op->n_inputs planes. Then to each quad's
+     * residual, if there are any, and to each quad's result. Rows are read 2 pixels too far. */
     const ptrdiff_t *offsets;
 };
 

@@ -59,19 +59,16 @@ static void lay_out(Call *call)
     strip_transform_weights(call->weights, call->op.n_quads, call->n_planes, call->terms);
     ptrdiff_t *offset = call->offsets;
     for (int p = 0; p < call->n_planes; p++)
-        *offset++ = p * PITCH - NN_PIXEL_BYTES;
+        *offset++ = (p - PLANES) * PITCH - NN_PIXEL_BYTES;
     for (int q = 0; q < call->op.n_quads && call->op.residual_weights; q++)
         *offset++ = (FIRST_RESIDUAL + q) * PITCH;
     for (int q = 0; q < call->op.n_quads; q++)
         *offset++ = (FIRST_RESULT + q) * PITCH;
 
     call->batch = (StripBatch){.stride = sizeof *call->canvas, .offsets = call->offsets};
-    for (int i = 0; i < STRIP_BATCH; i++) {
-        Strip *strip = &call->batch.strips[STRIP_BATCH - 1 - i];
-        for (int y = 0; y < WINOGRAD_INPUTS; y++)
-            strip->rows[y] = call->canvas[y][0] + MARGIN + i * NN_BLOCK * NN_PIXEL_BYTES;
-        strip->results = (uint8_t *)strip->rows[1];
-    }
+    for (int i = 0; i < STRIP_BATCH; i++)
+        call->batch.strips[STRIP_BATCH - 1 - i] =
+            call->canvas[1][0] + MARGIN + i * NN_BLOCK * NN_PIXEL_BYTES;
 }
 
 static void run_reference(Call *call)

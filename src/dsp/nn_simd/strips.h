@@ -24,23 +24,18 @@ typedef uint32_t Wrapping __attribute__((vector_size(VECTOR_BYTES)));
 typedef Shorts Terms[BATCH_VECTORS];               /* of a pair of input channels */
 typedef Wrapping Products[NN_QUAD][BATCH_VECTORS]; /* of a quad of output channels */
 
-INLINE const Strip *strip_of(const StripBatch *batch, ptrdiff_t vector, int piece)
+INLINE uint8_t *piece_at(const StripBatch *batch, ptrdiff_t vector, int piece)
 {
-    return &batch->strips[vector * (NN_QUAD / PIECES) + piece / PIECES];
-}
-
-INLINE uint8_t *result_row(const StripBatch *batch, ptrdiff_t vector, int piece, int y)
-{
-    return strip_of(batch, vector, piece)->results + y * batch->stride +
+    return batch->strips[vector * (NN_QUAD / PIECES) + piece / PIECES] +
            piece % PIECES * VECTOR_BYTES;
 }
 
-INLINE void load_columns(const StripBatch *batch, ptrdiff_t vector, int y, ptrdiff_t offset,
+/* Four neighbouring columns of a row of each patch. */
+INLINE void load_columns(const StripBatch *batch, ptrdiff_t vector, ptrdiff_t offset,
                          Ints columns[NN_QUAD])
 {
     FOR_QUAD (piece)
-        columns[piece] = load_ints(strip_of(batch, vector, piece)->rows[y] + offset +
-                                   piece % PIECES * VECTOR_BYTES);
+        columns[piece] = load_ints(piece_at(batch, vector, piece) + offset);
     transpose_quads(columns);
 }
 
@@ -49,7 +44,7 @@ APART void split_plane(const StripBatch *batch, ptrdiff_t vector, ptrdiff_t offs
     Ints pixels[WINOGRAD_INPUTS][2 * NN_QUAD];
     FOR_EACH (y, WINOGRAD_INPUTS)
         FOR_HALVES (h)
-            load_columns(batch, vector, y, offset + h * NN_QUAD * NN_PIXEL_BYTES,
+            load_columns(batch, vector, offset + y * batch->stride + h * NN_QUAD * NN_PIXEL_BYTES,
                          pixels[y] + h * NN_QUAD);
     FOR_HALVES (h) {
         Shorts columns[WINOGRAD_INPUTS][WINOGRAD_INPUTS];
@@ -124,16 +119,14 @@ APART void merge_quad(const NnOperation *op, const StripBatch *batch, const Prod
     const ptrdiff_t *offsets = batch->offsets + op->n_inputs + q;
     ptrdiff_t to_result = offsets[op->residual_weights ? op->n_quads : 0];
     Ints codes[NN_QUAD];
-    const Ending ending = {op->epilogue, q * NN_QUAD, {(uint8_t *)codes}};
+    const Ending ending = {.epilogue = op->epilogue, .first = q * NN_QUAD};
     for (int y = 0; y < WINOGRAD_OUTPUTS; y++) {
         Floats v[NN_QUAD][MAX_VECTORS];
         FOR_QUAD (i)
             FOR_EACH (x, WINOGRAD_OUTPUTS)
                 v[i][x] = sums[y][i][x];
         if (op->residual_weights) {
-            FOR_QUAD (piece)
-                codes[piece] = load_ints(result_row(batch, vector, piece, y) + offsets[0]);
-            transpose_quads(codes);
+            load_columns(batch, vector, offsets[0] + y * batch->stride, codes);
             add_residual(v, (const uint8_t *)codes, op->residual_weights + q * NN_QUAD, NN_QUAD);
         }
         adjust(&ending, v, WINOGRAD_OUTPUTS);
@@ -141,7 +134,8 @@ APART void merge_quad(const NnOperation *op, const StripBatch *batch, const Prod
             codes[x] = to_codes(v, x, true);
         transpose_quads(codes);
         FOR_QUAD (piece)
-            store_ints(result_row(batch, vector, piece, y) + to_result, codes[piece]);
+            store_ints(piece_at(batch, vector, piece) + to_result + y * batch->stride,
+                       codes[piece]);
     }
 }
 

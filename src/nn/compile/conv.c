@@ -209,12 +209,9 @@ static bool suits_strips(const Compiler *compiler, const Layer *layer, const Ste
         layer->output.grid != GRID_PIXEL || n_planes > STRIP_MAX_PLANES ||
         MIN(n_planes, step->n_planes) < MIN_STRIP_PLANES)
         return false;
-    /* One row of padding serves for all the planes. */
-    const Plane *planes = (const Plane *)compiler->program->planes->data;
     for (int k = 0; k < step->n_sources; k++) {
         Source source = step->sources[k];
-        if (source.dy != k / n_planes / 3 - 1 || source.dx != k / n_planes % 3 - 1 ||
-            planes[source.plane].padding != planes[step->sources->plane].padding)
+        if (source.dy != k / n_planes / 3 - 1 || source.dx != k / n_planes % 3 - 1)
             return false;
     }
     return true;

@@ -53,11 +53,15 @@ static void size_canvases(NnPlan *plan, const Schedule *schedule, int width, int
     }
 }
 
-/* Strips overhang the bottom. */
+/* Strips read a row above the picture, and overhang its bottom. */
+static size_t canvas_start(const Canvas *canvas)
+{
+    return round_up(canvas->margin, CACHE_LINE) + canvas->stride;
+}
+
 static size_t canvas_size(const Canvas *canvas)
 {
-    return round_up(canvas->margin, CACHE_LINE) +
-           canvas->stride * round_up(canvas->height, WINOGRAD_OUTPUTS);
+    return canvas_start(canvas) + canvas->stride * (canvas->height + WINOGRAD_OUTPUTS);
 }
 
 /* The system hands the pages over as they are first touched, so planning itself stays quick. */
@@ -107,16 +111,15 @@ static bool map_memory(NnPlan *plan, const Schedule *schedule, GError **error)
     }
     for (int grid = 0; grid < N_GRIDS; grid++) {
         Canvas *canvas = &plan->canvases[grid];
-        canvas->data = next + round_up(canvas->margin, CACHE_LINE);
+        canvas->data = next + canvas_start(canvas);
         next += canvas_size(canvas);
     }
     return true;
 }
 
-/* As long as a row of all the planes, for strips to read. */
 static void make_padding_row(NnPlan *plan, uint8_t padding)
 {
-    size_t size = plan->canvases[GRID_PIXEL].stride + plan->canvases[GRID_PIXEL].pitch;
+    size_t size = plan->canvases[GRID_PIXEL].pitch;
     if (!plan->padding_rows[padding])
         plan->padding_rows[padding] = memset(plan_allocate(plan, size), padding, size);
 }

@@ -1,4 +1,6 @@
 /* Runs a pass that is one STEP_STRIPS, with batches of strips shared among the pool's threads. */
+#include <string.h>
+
 #include "dsp/nn_strips.h"
 #include "nn/pool.h"
 #include "nn/run/run.h"
@@ -16,18 +18,15 @@ static void list_strips(Run *run)
     }
 }
 
-static Strip locate_strip(const NnPlan *plan, const Call *call, Span span)
+/* The kernel reads the rows above and below the picture. */
+static void pad_inputs(const Canvas *canvas, const Call *call)
 {
-    const Canvas *canvas = &plan->canvases[GRID_PIXEL];
-    uint8_t *padding = plan->padding_rows[call->addresses->padding] + canvas->margin;
-    Strip strip = {.results = canvas_pixel(canvas, span)};
-    for (int i = 0; i < WINOGRAD_INPUTS; i++) {
-        int y = span.y + i - 1;
-        bool inside = y >= 0 && y < canvas->height;
-        /* The offsets go up a row. */
-        strip.rows[i] = inside ? strip.results + i * canvas->stride : padding + canvas->stride;
+    for (int k = 0; k < call->step.operation.n_inputs; k++) {
+        uint8_t *above = canvas->data + call->offsets[k];
+        size_t size = (canvas->width + 2) * NN_PIXEL_BYTES;
+        memset(above, call->addresses[k].padding, size);
+        memset(above + (canvas->height + 1) * canvas->stride, call->addresses[k].padding, size);
     }
-    return strip;
 }
 
 static void run_batch(void *context, int job, int worker_index)
@@ -44,7 +43,7 @@ static void run_batch(void *context, int job, int worker_index)
     int n = MIN(run->n_strips - job * STRIP_BATCH, STRIP_BATCH);
     StripBatch batch = {.stride = canvas->stride, .offsets = call->offsets};
     for (int i = 0; i < STRIP_BATCH; i++)
-        batch.strips[i] = locate_strip(plan, call, spans[MIN(i, n - 1)]);
+        batch.strips[i] = canvas_pixel(canvas, spans[MIN(i, n - 1)]);
     plan->kernels->conv_strips(&call->step.operation, &batch, worker->workspace);
 
     for (int i = 0; i < n; i++) {
@@ -52,8 +51,8 @@ static void run_batch(void *context, int job, int worker_index)
             continue;
         for (int y = 0; y < WINOGRAD_OUTPUTS; y++) {
             for (int k = 0; k < call->step.n_planes; k++)
-                worker->rows[k] = batch.strips[i].results + y * canvas->stride +
-                                  call->offsets[call->step.n_sources + k];
+                worker->rows[k] =
+                    batch.strips[i] + y * canvas->stride + call->offsets[call->step.n_sources + k];
             pad_results(canvas, call, worker->rows, spans[i]);
         }
     }
@@ -62,5 +61,6 @@ static void run_batch(void *context, int job, int worker_index)
 void run_pass_by_strips(Run *run)
 {
     list_strips(run);
+    pad_inputs(&run->plan->canvases[GRID_PIXEL], run->pass->calls);
     pool_run(run_batch, run, (int)divide_up(run->n_strips, STRIP_BATCH), run->budget.max_threads);
 }
