@@ -50,7 +50,8 @@ static void randomise(Call *call, int n_planes, int n_quads, int8_t extreme)
         .n_inputs = 9 * n_planes,
         .weights = call->weights,
         .residual_weights = check_random(0, 1) ? call->bias : NULL,
-        .epilogue = {call->scale, call->bias, check_random(0, 1) ? call->slope : NULL, 128, true},
+        .epilogue = {call->scale, call->bias, check_random(0, 1) ? call->slope : NULL, .knee = 128,
+                     .to_uint8 = true},
     };
 }
 
