@@ -96,6 +96,13 @@ typedef enum {
     NN_N_KERNELS,
 } NnKernelId;
 
+/* NN_DEPTHWISE_UINT8 takes taps in any order, but a 5x5 is fastest in this one: the first four rows
+ * by columns, and then the last row. */
+static inline int nn_place_in_5x5(int y, int x)
+{
+    return y < NN_QUAD ? x * NN_QUAD + y : 5 * y + x;
+}
+
 typedef void (*NnKernel)(const NnOperation *op, const uint8_t *const *in, uint8_t *const *out,
                          int width);
 

@@ -13,6 +13,7 @@
 #define CHANNELS (MAX_QUADS * NN_QUAD)
 #define ROW_BYTES ((MAX_WIDTH + 2 * NN_BLOCK) * NN_PIXEL_BYTES)
 #define INPUT_ROWS 36
+#define TAPS_5X5 26 /* padded */
 
 /* For each kernel, the inputs and quads at which it is timed. */
 static const struct {
@@ -23,7 +24,7 @@ static const struct {
     {"conv_uint8_1x1", NN_CONV_UINT8, 16, 4},
     {"conv_uint8_3x3", NN_CONV_UINT8, 108, 12},
     {"depthwise_uint8_3x3", NN_DEPTHWISE_UINT8, 10, 4},
-    {"depthwise_uint8_5x5", NN_DEPTHWISE_UINT8, 26, 4},
+    {"depthwise_uint8_5x5", NN_DEPTHWISE_UINT8, TAPS_5X5, 4},
     {"multiply_add_uint8", NN_MULTIPLY_ADD_UINT8, 1, 4},
     {"gated_add_uint8", NN_GATED_ADD_UINT8, 1, 4},
     {"dequantize", NN_DEQUANTIZE, 1, 4},
@@ -167,6 +168,19 @@ static void make_inputs(Call *call, int extreme, bool odd_taps)
     }
 }
 
+/* As the compiler lays out a 5x5's taps, away from the top and bottom. */
+static void make_square_taps(Call *call)
+{
+    for (int q = 0; q < call->op.n_quads; q++) {
+        const uint8_t **taps = call->in + q * TAPS_5X5;
+        for (int y = 0; y < 5; y++)
+            for (int x = 0; x < 5; x++)
+                taps[nn_place_in_5x5(y, x)] =
+                    codes[5 * q + y] + (NN_BLOCK + x - 2) * NN_PIXEL_BYTES;
+        taps[TAPS_5X5 - 1] = taps[TAPS_5X5 - 2];
+    }
+}
+
 static void make_epilogue(Call *call, bool to_uint8, bool leaky)
 {
     bool sums = call->id == NN_CONV_UINT8;
@@ -223,12 +237,14 @@ static void randomise(Call *call, int typical_inputs, bool bounded, int round)
 {
     int n_quads = check_random(1, 3), n_inputs = check_random(1, typical_inputs);
     if (call->id == NN_DEPTHWISE_UINT8)
-        n_inputs += n_inputs % 2;
+        n_inputs = round % 7 < 4 ? typical_inputs : n_inputs + n_inputs % 2;
     if (call->id == NN_SOFTMAX)
         n_inputs = n_quads * NN_QUAD - check_random(0, 3);
     set_shape(call, n_inputs, n_quads, 1 << check_random(0, 3), NN_BLOCK * (1 + round % 8));
     make_weights(call, bounded);
     make_inputs(call, round % 5 == 0 ? check_random(-1, 1) : 0, check_random(0, 1));
+    if (n_inputs == TAPS_5X5 && call->id == NN_DEPTHWISE_UINT8 && round % 3)
+        make_square_taps(call);
     make_epilogue(call, check_random(0, 1), check_random(0, 1));
     call->op.residual_weights = check_random(0, 1) ? call->bias : NULL;
 }
@@ -255,7 +271,8 @@ static void check_emulated_avx_vnni(void)
     nn_kernels_init_avx_vnni_simde(&kernels);
     bool passed = true;
     for (size_t i = 0; i < N_CASES; i++)
-        if (cases[i].id == NN_CONV_UINT8) /* the rest are AVX2's */
+        if (cases[i].id == NN_CONV_UINT8 ||
+            cases[i].id == NN_DEPTHWISE_UINT8) /* the rest are AVX2's */
             passed &= passes(&kernels, i);
     check_report("avx_vnni_through_simde", passed);
 #else
@@ -273,6 +290,8 @@ void check_nn_kernels(unsigned flags)
         set_shape(&call, cases[i].n_inputs, cases[i].n_quads, NN_LONGEST_RUN, MAX_WIDTH);
         make_weights(&call, true);
         make_inputs(&call, 0, true);
+        if (cases[i].n_inputs == TAPS_5X5)
+            make_square_taps(&call);
         make_epilogue(&call, strstr(cases[i].name, "uint8") != NULL, false);
         int per_input = call.id == NN_CONV_UINT8 ? NN_QUAD : 1; /* so that work is in MACs */
         check_time(cases[i].name, run, &call,

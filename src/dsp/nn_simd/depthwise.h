@@ -13,6 +13,21 @@ typedef struct {
     uint8_t *out;
 } PlaneFilter;
 
+INLINE PlaneFilter plane_filter(KERNEL_PARAMETERS, int q)
+{
+    const int8_t(*weights)[NN_QUAD][2] = op->weights;
+    int n_pairs = op->n_inputs / 2;
+    return (PlaneFilter){
+        .taps = in + q * op->n_inputs,
+        .weights = weights + q * n_pairs,
+        .n_pairs = n_pairs,
+        .factor = repeat_quad(op->rescales[q].factor),
+        .bias = repeat_quad(op->rescales[q].bias),
+        .shift = op->rescales[q].shift,
+        .out = out[q],
+    };
+}
+
 INLINE void store_rescaled(const PlaneFilter *f, Wide sums, ptrdiff_t x)
 {
     FOR_HALVES (h)
@@ -62,13 +77,8 @@ INLINE void depthwise_3x3_uint8(const PlaneFilter *f, int width)
 
 static void depthwise_uint8(KERNEL_PARAMETERS, int width)
 {
-    PlaneFilter f = {.weights = op->weights, .n_pairs = op->n_inputs / 2};
-    for (int q = 0; q < op->n_quads; q++, f.weights += f.n_pairs) {
-        f.taps = in + q * op->n_inputs;
-        f.factor = repeat_quad(op->rescales[q].factor);
-        f.bias = repeat_quad(op->rescales[q].bias);
-        f.shift = op->rescales[q].shift;
-        f.out = out[q];
+    for (int q = 0; q < op->n_quads; q++) {
+        const PlaneFilter f = plane_filter(op, in, out, q);
         if (f.n_pairs == PAIRS_3X3 && f.taps[TAPS_3X3] == f.taps[TAPS_3X3 - 1])
             depthwise_3x3_uint8(&f, width);
         else

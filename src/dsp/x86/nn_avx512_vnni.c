@@ -6,9 +6,11 @@
 
 #include "dsp/nn_simd/all.h"
 #include "dsp/nn_simd/strips.h"
+#include "dsp/x86/nn_depthwise_5x5.h"
 
 void nn_kernels_init_avx512_vnni(NnKernels *kernels)
 {
     use_vector_kernels(kernels);
+    kernels->kernel[NN_DEPTHWISE_UINT8] = depthwise_uint8_vnni;
     kernels->conv_strips = conv_strips;
 }

@@ -303,21 +303,28 @@ static bool suits_depthwise_uint8(const Layer *layer)
     return layer->is_uint8 && !layer->slope && channels_fill_quads(layer->operands[0]);
 }
 
+static int place_of(int tap, int n_taps)
+{
+    return n_taps == 5 * 5 ? nn_place_in_5x5(tap / 5, tap % 5) : tap;
+}
+
 static void pack_depthwise_uint8(Compiler *compiler, const Layer *layer)
 {
     typedef int8_t WeightPairs[NN_QUAD][2];
     int n_taps = layer->filter.n_taps, n = n_taps + n_taps % 2;
     int n_quads = count_quads(layer->output.n);
     Source *sources = LOADER_KEEP(compiler->loader, Source, n_quads * n);
-    for (int k = 0; k < n_quads * n; k++) {
-        int plane = plane_of(layer->operands[0].at[k / n * NN_QUAD]);
-        sources[k] = source_at(layer, plane, MIN(k % n, n_taps - 1));
+    for (int q = 0; q < n_quads; q++) {
+        int plane = plane_of(layer->operands[0].at[q * NN_QUAD]);
+        for (int tap = 0; tap < n; tap++)
+            sources[q * n + place_of(tap, n_taps)] = source_at(layer, plane, MIN(tap, n_taps - 1));
     }
     WeightPairs *packed = LOADER_KEEP(compiler->loader, WeightPairs, n_quads * n / 2);
     for (int c = 0; c < layer->output.n; c++)
-        for (int tap = 0; tap < n_taps; tap++)
-            packed[(c / NN_QUAD * n + tap) / 2][c % NN_QUAD][tap % 2] =
-                (int8_t)*weights_of(layer, c, tap);
+        for (int tap = 0; tap < n_taps; tap++) {
+            int k = c / NN_QUAD * n + place_of(tap, n_taps);
+            packed[k / 2][c % NN_QUAD][k % 2] = (int8_t)*weights_of(layer, c, tap);
+        }
     NnRescale *rescales = LOADER_KEEP(compiler->loader, NnRescale, n_quads);
     for (int q = 0; q < n_quads; q++)
         find_rescale(layer, q, &rescales[q]);
