@@ -34,15 +34,20 @@ static const Plane *small_luma(Picture *picture)
 
 void history_add(History *history, Picture *input, Picture *output)
 {
-    history->changes[1] = history->changes[0];
-    if (history->input)
-        history->changes[0] =
-            (uint64_t)SAMPLED_ROWS *
-            sum_changes(small_luma(history->input), small_luma(input), 0, SAMPLED_ROWS);
     history->n_repeats = 0;
     picture_replace(&history->earlier_input, history->input);
     picture_replace(&history->input, input);
     picture_replace(&history->output, output);
+}
+
+void history_measure(History *history)
+{
+    if (!history->earlier_input || history->n_repeats > 0)
+        return;
+    history->changes[1] = history->changes[0];
+    history->changes[0] =
+        (uint64_t)SAMPLED_ROWS * sum_changes(small_luma(history->earlier_input),
+                                             small_luma(history->input), 0, SAMPLED_ROWS);
 }
 
 bool history_is_repeat(const History *history, Picture *before, Picture *picture)

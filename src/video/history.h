@@ -13,6 +13,10 @@ typedef struct {
 void history_forget(History *history);
 void history_add(History *history, Picture *input, Picture *output);
 
+/* Call it once at the start of each frame. There it overlaps the next frame's arrival; at the end
+ * of the last one it would leave the other threads idle. */
+void history_measure(History *history);
+
 /* Whether `picture` shows nothing new after `before`, although a codec may have retouched it. */
 bool history_is_repeat(const History *history, Picture *before, Picture *picture);
 

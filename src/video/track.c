@@ -188,6 +188,7 @@ void track_filter(Track *track, const TrackJob *job)
     if (speaks_for_weather(track))
         weather_advance(job->weather);
     History *history = &track->history;
+    history_measure(history);
     if (history->input && history_is_repeat(history, history->input, job->output.input))
         filter_repeat(track, job);
     else
