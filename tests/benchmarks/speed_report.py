@@ -79,6 +79,9 @@ def ratios_table(figures: Figures) -> str:
         "`light` on dry 1080p, speed over x264's": frames["dry"]["light"] / frames["dry"]["x264"],
         "`full` on 360p rain, speed over x264's": small["full"] / small["x264"],
         "Speed on two cores over one": steady["two_cores_over_one"],
+        "The machine's limit for that: two pipelines, a core each, over one": (
+            steady["two_pipelines_over_one"]
+        ),
         "Time at 4K over 1080p": hd["light"] / uhd["light"],
         "Memory at 4K over 1080p": uhd["megabytes"] / hd["megabytes"],
         "99th percentile of a frame's time over the median": steady["slowest_over_median"],

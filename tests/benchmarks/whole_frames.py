@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,8 +20,8 @@ DEMO = ROOT / "data/demo/rain.mp4"
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 FRAMES = 60
 STEADY_FRAMES = 400
-# On a shared host one pair's ratio has a deviation of 0.2, and the median of this many of 0.04.
-CORE_PAIRS = 60
+# On a shared host one turn's ratio has a deviation of 0.2, and the median of this many of 0.04.
+CORE_TURNS = 60
 X264 = "x264enc speed-preset=veryfast pass=qual quantizer=23 bitrate=100000"
 # FFmpeg's names for the formats that Y4M carries.
 Y4M_FORMATS = {
@@ -96,9 +97,9 @@ class RawVideo:
         size = "{}x{}".format(*self.size)
         return ["-f", "rawvideo", "-pix_fmt", "yuv420p", "-s", size, "-r", "30", "-i", self.path]
 
-    def once_through(self, element: str, cores: int | None = None) -> Passage:
+    def once_through(self, element: str, core: int | None = None) -> Passage:
         program = BUILD / "tests/benchmarks/time-pipeline"
-        cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+        cpus = ",".join(map(str, os.sched_getaffinity(0) if core is None else [core]))
         pipeline = [*self.source(), *element.split(), "!", "fakesink", "name=sink"]
         output = subprocess.check_output(["taskset", "-c", cpus, program, *pipeline])
         passage = Passage(**json.loads(output))
@@ -106,8 +107,8 @@ class RawVideo:
             raise RuntimeError(f"{element} gave {len(passage.arrivals)} of {self.frames} frames")
         return passage
 
-    def through(self, element: str, cores: int | None = None, patience: float = 2) -> Passage:
-        return fastest(rounds(lambda: self.once_through(element, cores), patience))
+    def through(self, element: str, patience: float = 2) -> Passage:
+        return fastest(rounds(lambda: self.once_through(element), patience))
 
     def to_and_fro(self, frames: int) -> "RawVideo":
         pictures = np.memmap(self.path, mode="r").reshape(self.frames, -1)
@@ -198,17 +199,27 @@ def measure_size(video: RawVideo) -> Figures:
     }
 
 
+def compare_cores(video: RawVideo, turn: int) -> tuple[Passage, float, float]:
+    """A passage on both cores, the fps on one, and the total fps of a pipeline on each at once."""
+    cores = sorted(os.sched_getaffinity(0))
+    derain = partial(video.once_through, "derain")
+    two, one = derain(), derain(cores[turn % len(cores)])
+    with ThreadPoolExecutor() as threads:
+        return two, one.fps, sum(passage.fps for passage in threads.map(derain, cores))
+
+
 def measure_steadiness(video: RawVideo) -> Figures:
     # In turns, since a shared machine's speed drifts.
-    pairs = [[video.once_through("derain", cores) for cores in (2, 1)] for _ in range(CORE_PAIRS)]
-    passages = [two for two, _ in pairs]
+    turns = [compare_cores(video, turn) for turn in range(CORE_TURNS)]
+    passages = [two for two, _, _ in turns]
     gaps = np.concatenate([np.diff(passage.arrivals) for passage in passages])
     identity = rounds(lambda: video.once_through("identity"))
     first, first_of_identity = (min(p.arrivals[0] for p in each) for each in (passages, identity))
     long = video.to_and_fro(STEADY_FRAMES).through("derain", patience=15)
     long_gaps = np.diff(long.arrivals)
     return {
-        "two_cores_over_one": float(np.median([two.fps / one.fps for two, one in pairs])),
+        "two_cores_over_one": float(np.median([two.fps / one for two, one, _ in turns])),
+        "two_pipelines_over_one": float(np.median([both / one for _, one, both in turns])),
         "slowest_over_median": float(np.percentile(long_gaps, 99) / np.median(long_gaps)),
         "median_seconds": float(np.median(gaps)),
         "first_frame_seconds": first - first_of_identity,
