@@ -112,7 +112,7 @@ typedef struct {
     NnKernel kernel[NN_N_KERNELS];
     const WinogradKernels *winograd;
     bool sums_in_16_bits; /* if not, NN_CONV_UINT8 takes any weights and any run */
-    /* See nn_strips.h. Only instruction sets on which it was measured to gain have it. */
+    /* See nn_strips.h. It is NULL in plain C, and on Arm, where no gain has been measured. */
     void (*conv_strips)(const NnOperation *op, const StripBatch *batch, void *workspace);
 } NnKernels;
 
