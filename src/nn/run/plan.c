@@ -16,7 +16,6 @@
 #define MAX_TILE_HEIGHT 8
 /* A smaller picture does not repay transforming the weights. */
 #define MIN_WINOGRAD_AREA (48 * 48)
-#define MAX_TOUCHED_TENSORS 3 /* Winograd has no time to prefetch more */
 
 G_STATIC_ASSERT(NN_WINDOW == NN_BLOCK);
 
@@ -203,29 +202,13 @@ static void try_winograd(NnPlan *plan, Pass *pass, const Call *call)
         !winograd_init(&pass->winograd, &call->step, plan->kernels->winograd))
         return;
     pass->winograd_call = call;
+    ptrdiff_t *inputs = PLAN_NEW(plan, ptrdiff_t, pass->winograd.depth);
+    for (int c = 0; c < pass->winograd.n_inputs; c++)
+        inputs[c] = call->offsets[c * call->step.n_taps + pass->winograd.centre_tap];
+    pass->winograd.inputs = inputs;
     /* A result's rounding depends on pixels beyond its taps, so none before it may be skipped. */
     for (Pass *earlier = plan->passes; earlier <= pass; earlier++)
         earlier->reach = EVERYWHERE;
-}
-
-static void list_winograd_planes(NnPlan *plan, Pass *pass)
-{
-    Winograd *winograd = &pass->winograd;
-    const Call *conv = pass->winograd_call;
-    ptrdiff_t *inputs = PLAN_NEW(plan, ptrdiff_t, winograd->depth);
-    for (int c = 0; c < winograd->n_inputs; c++)
-        inputs[c] = conv->offsets[c * conv->step.n_taps + winograd->centre_tap];
-    winograd->inputs = inputs;
-
-    int most = MAX_TOUCHED_TENSORS * winograd->depth;
-    ptrdiff_t *touched = PLAN_NEW(plan, ptrdiff_t, most);
-    for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
-        int end = call->step.n_sources + call->step.n_planes;
-        for (int k = call == conv ? conv->step.n_sources : 0; k < end; k++)
-            if (call->addresses[k].store == GRID_PIXEL && winograd->n_touched < most)
-                touched[winograd->n_touched++] = call->offsets[k];
-    }
-    winograd->touched = touched;
 }
 
 static void make_passes(NnPlan *plan, const Schedule *schedule)
@@ -248,8 +231,6 @@ static void make_passes(NnPlan *plan, const Schedule *schedule)
     for (Pass *pass = plan->passes; pass < plan->passes + plan->n_passes; pass++) {
         cut_into_tiles(pass, &plan->canvases[pass->grid]);
         plan_prefetches(plan, pass);
-        if (pass->winograd_call)
-            list_winograd_planes(plan, pass);
     }
 
     const Canvas *windows = &plan->canvases[GRID_WINDOW];

@@ -59,6 +59,7 @@ typedef struct {
     int halo;  /* how many rows up or down it reads */
     int tile_width, tile_height;
     int n_columns, n_tiles;
+    bool prefetches_rows; /* and so needs the workers' next_stores */
 
     const Call *winograd_call; /* unless NULL, this one is worked out for a whole tile first */
     Winograd winograd;

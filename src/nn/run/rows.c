@@ -133,9 +133,11 @@ static void run_span(const Run *run, const Worker *worker, Span span)
 {
     const Pass *pass = run->pass;
     int direction = pool_direction((int)(worker - run->plan->workers));
-    int next_y = CLAMP(span.y + direction, 0, run->plan->canvases[pass->grid].height - 1);
     point_at_span(run, worker->stores, span);
-    point_at_span(run, worker->next_stores, (Span){span.x, next_y, span.width});
+    if (pass->prefetches_rows) {
+        int next_y = CLAMP(span.y + direction, 0, run->plan->canvases[GRID_PIXEL].height - 1);
+        point_at_span(run, worker->next_stores, (Span){span.x, next_y, span.width});
+    }
     for (const Call *call = pass->calls; call < pass->calls + pass->n_calls; call++) {
         find_rows(run, worker, call, span);
         find_prefetches(worker, call, direction);

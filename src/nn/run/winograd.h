@@ -40,7 +40,7 @@ static inline size_t winograd_term_weights(const Winograd *winograd)
     return (size_t)winograd->depth * winograd->width;
 }
 
-/* Returns false if the method does not suit the step. The caller then lists the planes. */
+/* Returns false if the method does not suit the step. If it does, the caller lists the planes. */
 bool winograd_init(Winograd *winograd, const Step *step, const WinogradKernels *kernels);
 size_t winograd_weights_size(const Winograd *winograd);
 void winograd_set_weights(Winograd *winograd, const Step *step, float *zeroed_memory);
